@@ -1,9 +1,9 @@
-"""What the benchmarks share: timing a step, and comparing fresh processes that take turns."""
+"""What the benchmarks share: timing a step, and comparing processes that take turns."""
 
+import contextlib
 import json
 import os
 import platform
-import statistics
 import subprocess
 import sys
 import time
@@ -37,21 +37,47 @@ def peak_megabytes():
     return float("nan")
 
 
-def take_turns(script, commands, rounds):
-    """Run each command as a worker of the script, in turn. Each prints one JSON result."""
+def serve(measurement):
+    """Be a worker of `take_turns`: answer each line of the input with a measurement, as JSON."""
+    for _ in sys.stdin:
+        print(json.dumps(measurement()), flush=True)
+
+
+def take_turns(script, commands, rounds, turns):
+    """The results of each command, run as a worker of the script. Each round starts fresh ones.
+
+    A machine's speed drifts, so the turns are short, and each is compared with its neighbour.
+    """
     results = [[] for _ in commands]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     for _ in range(rounds):
-        for command, found in zip(commands, results, strict=True):
-            call = [sys.executable, script, "--worker", *command]
-            found.append(json.loads(subprocess.check_output(call, text=True).splitlines()[-1]))
+        with contextlib.ExitStack() as stack:
+            calls = [[sys.executable, script, "--worker", *command] for command in commands]
+            workers = [stack.enter_context(subprocess.Popen(call, **pipes)) for call in calls]
+            for worker in workers:  # Nobody is timed while another is still importing.
+                _ask(worker)
+            for _ in range(turns):
+                for worker, found in zip(workers, results, strict=True):
+                    found.append(_ask(worker))
     return results
 
 
+def _ask(worker):
+    with contextlib.suppress(BrokenPipeError):
+        os.write(worker.stdin.fileno(), b"\n")
+    if answer := worker.stdout.readline():
+        return json.loads(answer)
+    sys.exit(f"The worker for {worker.args[3]} stopped. Its error is above.")
+
+
+def ratios(ours, theirs):
+    return spread((a / b for a, b in zip(ours, theirs, strict=True)), ".2f")
+
+
 def spread(numbers, digits=".3g"):
-    """The median, with the least and the most."""
-    numbers = list(numbers)
-    median, least, most = statistics.median(numbers), min(numbers), max(numbers)
-    return f"{median:{digits}} ({least:{digits}} to {most:{digits}})"
+    """The median, with the quartiles: half of the numbers lie between them."""
+    low, median, high = np.percentile(list(numbers), [25, 50, 75])
+    return f"{median:{digits}} ({low:{digits}} to {high:{digits}})"
 
 
 def row(*cells):
@@ -66,4 +92,9 @@ def header(*cells):
 
 def machine():
     versions = f"Python {platform.python_version()}, NumPy {np.__version__}"
+    with contextlib.suppress(ModuleNotFoundError):
+        from threadpoolctl import threadpool_info
+
+        for blas in threadpool_info()[:1]:  # a kernel for an older processor can halve the speed
+            versions += f" on {blas['internal_api']} with its {blas.get('architecture')} kernel"
     return f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {versions}"

@@ -1,7 +1,6 @@
 """Time minigrad beside micrograd, HIPS autograd and MyGrad: the `bench` extra installs them."""
 
 import argparse
-import json
 import random
 import statistics
 
@@ -91,22 +90,26 @@ def make_step(name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3, help="of fresh processes")
+    parser.add_argument("--turns", type=int, default=10, help="of each process")
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:
         np.empty(31 * 2**20, dtype=np.uint8)  # all get the allocator that minigrad gets
-        print(json.dumps(1e3 * statistics.mean(measure.step_times(make_step(options.worker), 1))))
+        step = make_step(options.worker)
+        # The mean, since pauses for garbage collection are part of a scalar engine's cost.
+        measure.serve(lambda: 1e3 * statistics.mean(measure.step_times(step, 0.25)))
         return
     measure.header("Work", "Beside", "minigrad, ms", "The other, ms", "Ratio")
     for work, names in [
         ("scalar MLP", ["Value", "micrograd"]),
         ("MLP", ["Tensor", "autograd", "mygrad"]),
     ]:
-        ours, *others = measure.take_turns(__file__, [[name] for name in names], options.rounds)
+        commands = [[name] for name in names]
+        ours, *others = measure.take_turns(__file__, commands, options.rounds, options.turns)
         for name, theirs in zip(names[1:], others, strict=True):
-            ratio = statistics.median(ours) / statistics.median(theirs)
-            measure.row(work, name, measure.spread(ours), measure.spread(theirs), f"{ratio:.2f}")
+            ratio = measure.ratios(ours, theirs)
+            measure.row(work, name, measure.spread(ours), measure.spread(theirs), ratio)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 """Time a whole float32 training step beside PyTorch's, and compare their peak memory.
 
-python benchmarks/train_step.py [--device cuda] [--rounds 5] [WORK ...]
+python benchmarks/train_step.py [--device cuda] [--rounds 3] [WORK ...]
 """
 
 import argparse
 import importlib
-import json
 import statistics
 
 import measure
@@ -25,25 +24,29 @@ def work(name, library, device, seconds):
     m.manual_seed(0)
     step = getattr(workloads, name)(m, device)
     wait = (lambda: None) if device == "cpu" else m.cuda.synchronize
-    milliseconds = 1e3 * statistics.median(measure.step_times(step, seconds, wait))
-    print(json.dumps({"ms": milliseconds, "mb": measure.peak_megabytes() - imported}))
+
+    def turn():
+        milliseconds = 1e3 * statistics.median(measure.step_times(step, seconds, wait))
+        return {"ms": milliseconds, "mb": measure.peak_megabytes() - imported}
+
+    measure.serve(turn)
 
 
-def compare(name, device, rounds, seconds):
+def compare(name, device, rounds, turns, seconds):
     libraries = ["minigrad", "torch", "torch, memory kept"]
     commands = [
         [library, name, "--device", device, "--seconds", str(seconds)] for library in libraries
     ]
-    runs = measure.take_turns(__file__, commands, rounds)
+    runs = measure.take_turns(__file__, commands, rounds, turns)
     ours, theirs, kept = ([run["ms"] for run in found] for found in runs)
-    memory = [f"{statistics.median(run['mb'] for run in found):.0f}" for found in runs[:2]]
+    memory = [f"{max(run['mb'] for run in found):.0f}" for found in runs[:2]]
     measure.row(
         name,
         measure.spread(ours),
         measure.spread(theirs),
-        f"{statistics.median(ours) / statistics.median(theirs):.2f}",
+        measure.ratios(ours, theirs),
         TARGETS[name] if device == "cpu" else "none",
-        f"{statistics.median(ours) / statistics.median(kept):.2f}",
+        measure.ratios(ours, kept),
         " / ".join(memory),
     )
 
@@ -52,8 +55,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("work", nargs="*", help=f"any of {', '.join(TARGETS)}; by default all")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=1.0, help="of timing in each process")
+    parser.add_argument("--rounds", type=int, default=3, help="of fresh processes")
+    parser.add_argument("--turns", type=int, default=10, help="of each process")
+    parser.add_argument("--seconds", type=float, default=0.25, help="of timing in each turn")
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if unknown := set(options.work) - set(TARGETS):
@@ -66,7 +70,7 @@ def main():
         "Work", "minigrad, ms", "PyTorch, ms", "Ratio", "Target", "Ratio, memory kept", "Host MB"
     )
     for name in options.work or TARGETS:
-        compare(name, options.device, options.rounds, options.seconds)
+        compare(name, options.device, options.rounds, options.turns, options.seconds)
 
 
 if __name__ == "__main__":
