@@ -151,6 +151,14 @@ def _using_gpu(where: device) -> Iterator[Any]:
         ) from None
 
 
+def one_like(array: Array) -> Array:
+    """A 1 with the shape, dtype and device of an array that has one element."""
+    if type(array) is np.ndarray:
+        return np.array(1, array.dtype, ndmin=array.ndim)
+    with using(device_of(array)) as cupy:
+        return cupy.ones(array.shape, dtype=array.dtype)
+
+
 def move(array: Array, target: device, settle: bool = True) -> Array:
     """The array on a resolved device: itself if it is there already, else a copy."""
     source = device_of(array)

@@ -14,7 +14,7 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,27 +25,44 @@ Result = TypeVar("Result")
 
 MOST_THREADS = 8  # beyond that they mostly wait for Python's lock
 ELEMENTS_PER_PART = 2**17  # less is done before a sleeping thread is awake
-PRODUCTS_PER_PART = 2**23
+PRODUCTS_PER_PART = 2**22  # also about what the caller does while another thread wakes
 BLOCK = 2**16  # elements: a few arrays of this many stay in the processor's cache
 UNTHREADED_PRODUCTS = 2**17  # so few multiplications that BLAS itself starts no thread
 
 
+class _Blas(NamedTuple):
+    """A BLAS library, and the number of threads that it was given."""
+
+    get_threads: Callable[[], int]
+    set_threads: Callable[[int], object]
+    threads: int
+
+
 @functools.cache
-def _blas() -> list[tuple[Any, int]]:
-    """NumPy's BLAS, with the number of threads that it was given. Empty if it cannot be steered."""
+def _blas() -> list[_Blas]:
+    """NumPy's BLAS. Empty if it cannot be steered."""
     try:
         from threadpoolctl import ThreadpoolController
     except ModuleNotFoundError:
         return []
     found = ThreadpoolController().select(user_api="blas").lib_controllers
     own = [library for library in found if "numpy" in library.filepath]
-    return [(library, library.num_threads) for library in own or found]
+    return [_Blas(*_controls(library), library.num_threads) for library in own or found]
+
+
+def _controls(library: Any) -> tuple[Callable[[], int], Callable[[int], object]]:
+    """OpenBLAS's own functions, if possible: threadpoolctl's are slow, and obey only one thread."""
+    if library.internal_api == "openblas" and library.threading_layer == "pthreads":
+        for name in library.check_symbols:
+            if hasattr(library.dynlib, name):
+                return library.dynlib[name], library.dynlib[name.replace("_get_", "_set_")]
+    return library.get_num_threads, library.set_num_threads
 
 
 @functools.cache
 def count() -> int:
     """As many as BLAS would use, so `OPENBLAS_NUM_THREADS` and its kin limit them too."""
-    return min(max([threads for _, threads in _blas()], default=1), MOST_THREADS)
+    return min(max([library.threads for library in _blas()], default=1), MOST_THREADS)
 
 
 class _OneBlasThread:
@@ -53,24 +70,24 @@ class _OneBlasThread:
 
     def __init__(self) -> None:
         self._lock, self._inside = threading.Lock(), 0
-        self._former: list[tuple[Any, int]] = []
+        self._former: list[tuple[Callable[[int], object], int]] = []
 
     def __enter__(self) -> None:
         with self._lock:
             self._inside += 1
             if self._inside == 1:
                 self._former = []
-                for library, _ in _blas():
-                    if (threads := library.get_num_threads()) > 1:
-                        self._former.append((library, threads))
-                        library.set_num_threads(1)
+                for get_threads, set_threads, _ in _blas():
+                    if (threads := get_threads()) > 1:
+                        self._former.append((set_threads, threads))
+                        set_threads(1)
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._inside -= 1
             if self._inside == 0:
-                for library, threads in self._former:
-                    library.set_num_threads(threads)
+                for set_threads, threads in self._former:
+                    set_threads(threads)
 
 
 one_blas_thread = _OneBlasThread()
@@ -160,31 +177,42 @@ def matmul(a: Array, b: Array) -> Array:
     """`a @ b`, for matrices or batches of them on any device."""
     if type(a) is not np.ndarray or a.ndim < 2 or b.ndim < 2:
         return a @ b
-    products = max(a.size * b.shape[-1], b.size * a.shape[-2])
-    if products <= UNTHREADED_PRODUCTS:
+    if max(a.size * b.shape[-1], b.size * a.shape[-2]) <= UNTHREADED_PRODUCTS:
         return a @ b
     with one_blas_thread:
-        if products < 2 * PRODUCTS_PER_PART or count() == 1:
-            return a @ b
-        return _in_parts(a, b, min(count(), products // PRODUCTS_PER_PART))
+        return shared_matmul(a, b)
 
 
-def _in_parts(a: Array, b: Array, parts: int) -> Array:
+def shared_matmul(a: Array, b: Array) -> Array:
+    """`matmul` of NumPy's matrices, for a caller that already holds BLAS to one thread."""
+    work = max(a.size * b.shape[-1], b.size * a.shape[-2]) / PRODUCTS_PER_PART
+    return a @ b if work < 2 or count() == 1 else _in_parts(a, b, work)
+
+
+def _cut_with_head_start(length: int, work: float) -> list[slice]:
+    """The last part is the caller's, and is longer: it should not have to sleep for the others."""
+    others = min(count(), int(work)) - 1
+    theirs = round(length * (work - 1) / work * others / (others + 1))
+    return [*cut(theirs, others), slice(theirs, length)] if 0 < theirs < length else cut(length, 2)
+
+
+def _in_parts(a: Array, b: Array, work: float) -> Array:
     """Cut the batch, or else the longest axis, so that the least is read twice."""
     batch = () if a.ndim == b.ndim == 2 else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     (rows, inner), columns = a.shape[-2:], b.shape[-1]
     is_batched = bool(batch) and batch[0] > 1
+    parts = _cut_with_head_start(batch[0] if is_batched else max(rows, inner, columns), work)
     if inner > max(rows, columns) and not is_batched:
-        total, *others = each(lambda part: a[..., part] @ b[..., part, :], cut(inner, parts))
+        total, *others = each(lambda part: a[..., part] @ b[..., part, :], parts)
         for other in others:
             total += other
         return total
     out = np.empty((*batch, rows, columns), np.promote_types(a.dtype, b.dtype))
     if is_batched:
         a, b = (np.broadcast_to(x, (*batch, *x.shape[-2:])) for x in (a, b))
-        each(lambda part: np.matmul(a[part], b[part], out=out[part]), cut(batch[0], parts))
+        each(lambda part: np.matmul(a[part], b[part], out=out[part]), parts)
     elif rows >= columns:
-        each(lambda part: np.matmul(a[..., part, :], b, out=out[..., part, :]), cut(rows, parts))
+        each(lambda part: np.matmul(a[..., part, :], b, out=out[..., part, :]), parts)
     else:
-        each(lambda part: np.matmul(a, b[..., part], out=out[..., part]), cut(columns, parts))
+        each(lambda part: np.matmul(a, b[..., part], out=out[..., part]), parts)
     return out

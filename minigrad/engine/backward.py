@@ -33,6 +33,18 @@ def backward(
     order = backward_order(totals.sums)
     for observer in state.observers:
         observer.on_backward_start(roots)
+    release = not (create_graph if retain_graph is None else retain_graph)
+    if inputs is None and not create_graph and fast_backward.can_run(order):
+        fast_backward.run(order, totals, release, _add_to_grad)
+    else:
+        _run(order, totals, release, inputs)
+    for observer in state.observers:
+        observer.on_backward_end(roots)
+
+
+def _run(
+    order: Sequence[Node], totals: Totals, release: bool, inputs: Sequence[Tensor] | None
+) -> None:
     refuse_if_released(order)
     if inputs is None:
         wanted = {node for node in order if node.op is None or node.retains_grad}
@@ -40,22 +52,15 @@ def backward(
         wanted = {tensor.node for tensor in inputs}
         order = leading_to(wanted, order)
     keepsakes = freeing.Keepsakes()
-    if inputs is None and fast_backward.can_run(order, totals):
-        with _backward_mode(create_graph):
-            found = fast_backward.propagate(order, totals, wanted, keepsakes)
-    else:
-        found = propagate(order, totals, wanted, keepsakes)
+    found = propagate(order, totals, wanted, keepsakes)
 
     # Nothing has changed up to here, so a pass that fails leaves no trace.
-    with GradMode(create_graph):
+    with GradMode(totals.create_graph):
         for node, gradient in found.items():
             tensor = node.owner()
             if tensor is not None and tensor._requires_grad and tensor._node is node:
                 _add_to_grad(tensor, gradient)
-    retain_graph = create_graph if retain_graph is None else retain_graph
-    keepsakes.store([node for node in order if node.op is not None], release=not retain_graph)
-    for observer in state.observers:
-        observer.on_backward_end(roots)
+    keepsakes.store([node for node in order if node.op is not None], release)
 
 
 def propagate(
@@ -124,19 +129,18 @@ def seed(roots: Sequence[Tensor], gradients: Sequence[Tensor | None], create_gra
                 "and mg.tensor(...) all cut the graph."
             )
         if gradient is None:
-            if root.numel() != 1:
+            if root.array.size != 1:
                 raise GraphError(
                     f"backward() starts from one number, but {describe(root)} has {root.numel()}. "
                     "Reduce it with .sum() or .mean(), or pass gradient= of the same shape."
                 )
-            with backend.using(root.device) as xp:
-                gradient = engine.Tensor._wrap(xp.ones(root.array.shape, dtype=root.dtype))
+            totals.add(root.node, backend.one_like(root.array))
         else:
             require_tensor("backward(gradient=)", gradient)
             if gradient.shape != root.shape:
                 raise ShapeError(f"{describe(root)} cannot have the gradient {describe(gradient)}.")
             gradient = gradient.to(root.device, root.dtype, copy=True)
-        totals.add(root.node, gradient if create_graph else gradient.array)
+            totals.add(root.node, gradient if create_graph else gradient.array)
     return totals
 
 

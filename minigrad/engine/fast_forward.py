@@ -10,27 +10,28 @@ from __future__ import annotations
 import contextvars
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import ref
 
 import numpy as np
 
 from minigrad import engine
 from minigrad.dtypes import float32, float64
-from minigrad.engine import operands, views
+from minigrad.engine import graph, operands, views
+from minigrad.engine.fast_node import NEVER_WRITTEN, FastNode, bind_rules
 from minigrad.engine.graph import LARGEST_KEPT_VALUE, Node, Version
 from minigrad.observers import state
 from minigrad.provenance import PACKAGE, next_id
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor
-    from minigrad.engine.op import Op, Rule
+    from minigrad.engine.op import Op
 
-Plan = list[tuple[str, int, bool]]  # for each saved name: its place, and whether only its shape
+Kind = TypeVar("Kind", bound=Node)
 
 PLAIN_OPTIONS = frozenset([int, float, bool, tuple, str, type(None)])
 
-ndarray, new = np.ndarray, object.__new__
+ndarray, new, new_tuple = np.ndarray, object.__new__, tuple.__new__
 
 # NumPy keeps its warning settings in a context variable, so running in a prepared context
 # silences it for a tenth of what `np.errstate` costs.
@@ -49,40 +50,13 @@ def specialize(op: Op, forward: Callable[..., Any]) -> Callable[..., Tensor] | N
     return _of_two_operands(op, forward) if ruled == op.parameters and len(ruled) == 2 else None
 
 
-def bind_rules(op: Op) -> list[Any]:
-    """For `fast_backward`: each position's rule as a function of `g` and the saved values."""
-
-    def bind(rule: Rule) -> Callable[[Any, dict[str, Any]], Any]:
-        function = rule.function
-        match rule.parameters:
-            case ("g",):
-                return lambda g, saved: function(g)
-            case ("g", name):
-                return lambda g, saved: function(g, saved[name])
-        names = rule.parameters
-        return lambda g, saved: function(*[g if name == "g" else saved[name] for name in names])
-
-    if op.is_variadic or any("position" in rule.parameters for rule in op.rules.values()):
-        return []
-    return [bind(op.rules[name]) if name in op.rules else None for name in op.parameters]
-
-
-def _plan(op: Op, needed: Sequence[int]) -> Plan:
-    places = (*op.parameters, "out")
-    names = {name for position in needed for name in op.rules[op.parameters[position]].reads}
-    shapes = {f"{name}_shape": place for place, name in enumerate(places)}
-    return [
-        (name, places.index(name), False) if name in places else (name, shapes[name], True)
-        for name in names
-    ]
-
-
 def _ops_are_observed() -> bool:
     return True in [observer.follows_ops for observer in state.observers]
 
 
 def _of_one_tensor(op: Op, forward: Callable[..., Any]) -> Callable[..., Tensor]:
-    count, needed, plan, is_view = len(op.parameters), (0,), _plan(op, [0]), op.is_view
+    count, is_view = len(op.parameters), op.is_view
+    op.fast_rules = bind_rules(op)
 
     def call(*arguments: Any, **keywords: Any) -> Tensor:
         if keywords or len(arguments) != count:
@@ -93,7 +67,8 @@ def _of_one_tensor(op: Op, forward: Callable[..., Any]) -> Callable[..., Tensor]
         x = a.array
         if type(x) is not ndarray or a._forward_hooks or (state.observers and _ops_are_observed()):
             return op(*arguments)
-        if x.dtype is not float32 and x.dtype is not float64 and not is_view:
+        dtype = x.dtype
+        if dtype is not float32 and dtype is not float64 and not is_view:
             return op(*arguments)
         options = arguments[1:]
         for option in options:
@@ -101,47 +76,64 @@ def _of_one_tensor(op: Op, forward: Callable[..., Any]) -> Callable[..., Tensor]
                 return op(*arguments)
 
         try:
-            out = quiet_context().run(forward, x, *options)
+            run = quiet_context().run
+            out = run(forward, x, *options) if options else run(forward, x)
         except ValueError:
             return op(*arguments)  # the definition words the error
         is_shared = type(out) is not ndarray or (not is_view and (out is x or out.base is not None))
-        if is_shared or out.dtype is not x.dtype:
-            out = operands.own(op, out, (x,), x.dtype)
+        if is_shared or out.dtype is not dtype:
+            out = operands.own(op, out, (x,), dtype)
         result = new(engine.Tensor)
         result.array = out
         result._version = Version()
-        if is_view:
+        if is_view and a._view is None and out.base is x and out.size:  # `views.link`, in short
+            result._version = a._version
+            if state.grad_enabled:
+                step = new_tuple(views.Step, (None, op, options))
+                result._view = new_tuple(views.View, (a, step, a.grad_fn))
+        elif is_view:
             views.link(result, op, arguments)
         if (a._requires_grad if a._view is None else a.requires_grad) and state.grad_enabled:
-            parents = (a._node or a.node, *options)
-            _record(op, result, parents, needed, plan, (*arguments, result), (x, *options, out))
+            if x.nbytes > LARGEST_KEPT_VALUE or out.nbytes > LARGEST_KEPT_VALUE:
+                graph.record(op, arguments, (x, *options), result)
+            else:
+                parents = (a._node or a.node, *options) if options else (a._node or a.node,)
+                node = attach(FastNode, op, result, parents, (0,))
+                node.call = (x, *options, out) if options else (x, out)
+                first = a._version
+                node.writes = (first, first.count, NEVER_WRITTEN, 0, node.version, node.count)
         return result
 
     return call
 
 
 def _of_two_operands(op: Op, forward: Callable[..., Any]) -> Callable[..., Tensor]:
-    cases = [None, *((needed, _plan(op, needed)) for needed in [(0,), (1,), (0, 1)])]
+    op.fast_rules = bind_rules(op)
 
     def call(*arguments: Any, **keywords: Any) -> Tensor:
         if keywords or len(arguments) != 2 or (state.observers and _ops_are_observed()):
             return op(*arguments, **keywords)
-        a, b = x, y = arguments
-        tensor_type, dtype, wanting = engine.Tensor, None, 0
+        a, b = arguments
+        tensor_type = engine.Tensor
         if isinstance(a, tensor_type):
-            x = a.array
+            x, first = a.array, a._version
             if type(x) is not ndarray or a._forward_hooks:
                 return op(a, b)
-            dtype, wanting = x.dtype, a._requires_grad if a._view is None else a.requires_grad
-        elif type(a) is not float and type(a) is not int:
+            dtype, size = x.dtype, x.nbytes
+            a_wants = a._requires_grad if a._view is None else a.requires_grad
+        elif type(a) is float or type(a) is int:
+            x, first, dtype, size, a_wants = a, NEVER_WRITTEN, None, 0, False
+        else:
             return op(a, b)
         if isinstance(b, tensor_type):
-            y = b.array
+            y, second = b.array, b._version
             if type(y) is not ndarray or b._forward_hooks or (x is not a and y.dtype is not dtype):
                 return op(a, b)
-            dtype = y.dtype
-            wanting += 2 * (b._requires_grad if b._view is None else b.requires_grad)
-        elif type(b) is not float and type(b) is not int:
+            dtype, size = y.dtype, size + y.nbytes
+            b_wants = b._requires_grad if b._view is None else b.requires_grad
+        elif type(b) is float or type(b) is int:
+            y, second, b_wants = b, NEVER_WRITTEN, False
+        else:
             return op(a, b)
         if dtype is not float32 and dtype is not float64:
             return op(a, b)
@@ -155,49 +147,41 @@ def _of_two_operands(op: Op, forward: Callable[..., Any]) -> Callable[..., Tenso
         result = new(tensor_type)
         result.array = out
         result._version = Version()
-        if (case := cases[wanting]) and state.grad_enabled:
-            parents = (a if x is a else a._node or a.node, b if y is b else b._node or b.node)
-            _record(op, result, parents, case[0], case[1], (a, b, result), (x, y, out))
+        if (a_wants or b_wants) and state.grad_enabled:
+            if size + out.nbytes > LARGEST_KEPT_VALUE:
+                graph.record(op, arguments, (x, y), result)
+            else:
+                parents = (a if x is a else a._node or a.node, b if y is b else b._node or b.node)
+                needed = ((0, 1) if b_wants else (0,)) if a_wants else (1,)
+                node = attach(FastNode, op, result, parents, needed)
+                node.call = (x, y, out)
+                node.writes = (first, first.count, second, second.count, node.version, 0)
         return result
 
     return call
 
 
-def _record(
-    op: Op,
-    result: Tensor,
-    parents: Sequence[Any],
-    needed: Sequence[int],
-    plan: Plan,
-    tensors: Sequence[Any],
-    arrays: Sequence[Any],
-) -> None:
-    saved = {}
-    versions: tuple[tuple[str, Version, int], ...] = ()
-    for name, place, only_shape in plan:
-        array = arrays[place]
-        saved[name] = array.shape if only_shape else array
-        if array is not tensors[place] and not only_shape:
-            version = tensors[place]._version
-            versions += ((name, version, version.count),)
+def attach(
+    kind: type[Kind], op: Op, result: Tensor, parents: Sequence[Any], needed: Sequence[int]
+) -> Kind:
+    """`graph.attach`, for a caller that has the nodes of the arguments."""
     frame = sys._getframe(2)
-    while frame.f_code.co_filename.startswith(PACKAGE) and frame.f_back:
+    while PACKAGE in (code := frame.f_code).co_filename and frame.f_back:
         frame = frame.f_back
 
-    out, version = result.array, result._version
-    node = result._node = new(Node)
+    node = result._node = new(kind)
     result._requires_grad = True
     node.id = next_id()
-    node.shape = out.shape
-    node.dtype = out.dtype
-    node.owner = ref(result)
-    node.version = version
-    node.count = version.count
-    node.value = out if out.nbytes <= LARGEST_KEPT_VALUE else None
     node.op = op
     node.arguments = parents
     node.needed = needed
-    node.saved = saved
-    node.versions = versions
+    out = result.array
+    node.value = out if out.nbytes <= LARGEST_KEPT_VALUE else None
+    node.shape = out.shape
+    node.dtype = out.dtype
+    node.version = version = result._version
+    node.count = version.count
+    node.owner = ref(result)
     node.scope = state.scope
-    node.source = (frame.f_code, frame.f_lasti)
+    node.source = (code, frame.f_lasti)
+    return node

@@ -188,13 +188,12 @@ def attach(
 
 def backward_order(roots: Iterable[Node]) -> list[Node]:
     """Every node that a gradient reaches, newest first: each then follows all that used it."""
-    found = set(roots)
-    unexplored = list(found)
-    while unexplored:
-        node = unexplored.pop()
+    order = list(dict.fromkeys(roots))
+    found = set(order)
+    for node in order:  # which grows meanwhile
         for position in node.needed:
             parent = node.arguments[position]
             if parent not in found:
                 found.add(parent)
-                unexplored.append(parent)
-    return sorted(found, key=attrgetter("id"), reverse=True)
+                order.append(parent)
+    return sorted(order, key=attrgetter("id"), reverse=True)

@@ -49,6 +49,8 @@ class Rule:
 class Op:
     """A declared op. See `op`."""
 
+    fast_rules: Sequence[Callable[..., Any]]  # where `fast_forward` has a path for it
+
     def __init__(
         self,
         forward: Callable[..., Array],
@@ -68,7 +70,6 @@ class Op:
         # As in PyTorch, log(0) is quietly -inf. `detect_anomaly` finds such things on request.
         self.forward = np.errstate(all="ignore")(forward)
         self._check_rules()
-        self.fast_rules = fast_forward.bind_rules(self)
 
     def parameter(self, position: int) -> str:
         """The name of an argument. A final `*tensors` names all from there on."""

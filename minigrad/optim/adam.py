@@ -1,9 +1,9 @@
 """Adam, from Kingma and Ba (2015), and AdamW, from Loshchilov and Hutter (2019)."""
 
-from collections.abc import Callable
 from typing import Unpack
 
 from minigrad.backend import Array
+from minigrad.engine import Tensor
 from minigrad.optim import fast_adam
 from minigrad.optim.elementwise import ElementwiseOptimizer, Hints, maximum, sqrt
 from minigrad.optim.optimizer import Group, Params
@@ -87,9 +87,11 @@ class Adam(ElementwiseOptimizer):
         step = rate * m_hat  # step
         w -= step  # new weight
 
-    def _update_for(self, w: Array, options: Group) -> Callable[..., None]:
-        is_fast = self._update is Adam._update and fast_adam.applies(w, options)
-        return fast_adam.update if is_fast else self._update
+    def _step_group(self, group: Group, parameters: list[Tensor]) -> None:
+        if self._update is Adam._update:
+            parameters = fast_adam.step(group, self.state)
+        if parameters:
+            super()._step_group(group, parameters)
 
 
 class AdamW(Adam):
@@ -129,3 +131,6 @@ class AdamW(Adam):
     def _options(self, group: Group) -> Group:
         # Even with options that were loaded from a plain Adam.
         return super()._options(group | {"decoupled_weight_decay": True})
+
+    def _step_group(self, group: Group, parameters: list[Tensor]) -> None:
+        super()._step_group(group | {"decoupled_weight_decay": True}, parameters)

@@ -75,13 +75,16 @@ class ElementwiseOptimizer(Optimizer):
         if closure is not None and not callable(closure):
             raise TypeError("step() takes no loss. Call loss.backward(), then optimizer.step().")
         loss = None if closure is None else enable_grad(closure)()
-        with np.errstate(all="ignore"):  # as in PyTorch, a run that diverges does so quietly
-            for group in self.param_groups:
-                options = self._options(group)
-                for parameter in group["params"]:
-                    if (grad := parameter.grad) is not None:
-                        self._step_one(parameter, grad, group, options)
+        for group in self.param_groups:
+            self._step_group(group, group["params"])
         return loss
+
+    def _step_group(self, group: Group, parameters: list[Tensor]) -> None:
+        options = self._options(group)
+        with np.errstate(all="ignore"):  # as in PyTorch, a run that diverges does so quietly
+            for parameter in parameters:
+                if (grad := parameter.grad) is not None:
+                    self._step_one(parameter, grad, group, options)
 
     def _step_one(self, parameter: Tensor, grad: Tensor, group: Group, options: Group) -> None:
         w, t = inplace.writable_array(parameter), self._step_number(parameter)
@@ -89,15 +92,11 @@ class ElementwiseOptimizer(Optimizer):
         options["t"] = t
         with backend.using(backend.device_of(w)):
             arrays = {"w": w, "g": grad.array, **memory}
-            fast_arrays.in_blocks(self._update_for(w, options), options, arrays)
+            fast_arrays.in_blocks(self._update, options, arrays)
         if t % fast_arrays.FLUSH_EVERY == 0:
             fast_arrays.flush_denormals(memory.values())
         if self._counts_steps:
             self._set_count(parameter, t)
-
-    def _update_for(self, w: Array, options: Group) -> Callable[..., None]:
-        """`_update`, or a faster function that does the same."""
-        return self._update
 
     def _options(self, group: Group) -> dict[str, Any]:
         """An entry for each parameter of `_update`: None, unless it is an option."""

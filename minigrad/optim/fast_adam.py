@@ -1,6 +1,7 @@
-"""A fast path for large parameters on the CPU. `Adam._update` is its definition: read that.
+"""A fast path for large models on the CPU. `Adam._update` is its definition: read that.
 
-The formula is the same, rearranged to need one division and one scratch array.
+The formula is the same, rearranged to need one division and one scratch array. The loop around it
+is `ElementwiseOptimizer._step_one` in a straight line.
 """
 
 import math
@@ -8,15 +9,69 @@ from typing import Any
 
 import numpy as np
 
+from minigrad import threads
 from minigrad.backend import Array
+from minigrad.engine import Tensor
 from minigrad.observers import state
+from minigrad.optim.fast_arrays import FLUSH_EVERY, flush_denormals
+from minigrad.optim.optimizer import Group
 
-LEAST_SIZE = 1024
+LEAST_SIZE = 1024  # elements of a group's largest parameter
 
 
-def applies(w: Array, options: dict[str, Any]) -> bool:
-    is_large = type(w) is np.ndarray and w.size >= LEAST_SIZE
-    return is_large and state.fast_paths and not (options["amsgrad"] or options["maximize"])
+@np.errstate(all="ignore")
+def step(group: Group, states: dict[Tensor, dict[str, Any]]) -> list[Tensor]:
+    """Update the usual parameters, and return the others, which the definition must update."""
+    parameters = group["params"]
+    if group["amsgrad"] or group["maximize"] or not state.fast_paths or not _is_large(parameters):
+        return parameters
+    beta1, beta2 = group["betas"]
+    options = float(group["lr"]), float(beta1), float(beta2), float(group["eps"])
+    decay = float(group["weight_decay"]), group["decoupled_weight_decay"]
+
+    others = []
+    for parameter in parameters:
+        if (grad := parameter._grad) is None:
+            continue
+        kept = states.get(parameter, {})
+        count, first, second = kept.get("step"), kept.get("exp_avg"), kept.get("exp_avg_sq")
+        if type(count) is not Tensor or not _are_plain(parameter, first, second):
+            others.append(parameter)
+            continue
+        t = int(count.array.item()) + 1
+        w, g, m, v = parameter.array, grad.array, first.array, second.array  # type: ignore[union-attr]
+        for tensor in (parameter, first, second):
+            tensor._version.count += 1  # type: ignore[union-attr]
+        if w.size < 2 * threads.BLOCK:
+            update(w, g, m, v, t, *options, *decay)
+        else:
+            _in_blocks((w, g, m, v), t, *options, *decay)
+        if t % FLUSH_EVERY == 0:
+            flush_denormals((m, v))
+        count.array.fill(t)
+    return others
+
+
+def _is_large(parameters: list[Tensor]) -> bool:
+    for parameter in parameters:  # noqa: SIM110 - a generator takes three times as long
+        if parameter.array.size >= LEAST_SIZE:
+            return True
+    return False
+
+
+def _are_plain(*tensors: Any) -> bool:
+    """Whether all are on the CPU, of one dtype, in rows with no gaps, and free to be written."""
+    dtype = tensors[0].array.dtype
+    for tensor in tensors:
+        if tensor is None or type(array := tensor.array) is not np.ndarray or not array.ndim:
+            return False
+        if array.dtype is not dtype or not array.flags.carray or tensor._version.refusal:
+            return False
+    return True
+
+
+def _in_blocks(arrays: tuple[Array, ...], *options: Any) -> None:
+    threads.in_blocks(lambda rows: update(*[array[rows] for array in arrays], *options), arrays[0])
 
 
 def update(
@@ -31,18 +86,17 @@ def update(
     eps: float,
     weight_decay: float,
     decoupled_weight_decay: bool,
-    **unused: Any,
 ) -> None:
     if weight_decay and decoupled_weight_decay:
         w *= 1 - lr * weight_decay
     elif weight_decay:
         g = g + weight_decay * w
-    scratch = g - m
-    scratch *= 1 - beta1
+    scratch = g * (1 - beta1)
+    m *= beta1
     m += scratch
     np.square(g, out=scratch)
-    scratch -= v
     scratch *= 1 - beta2
+    v *= beta2
     v += scratch
 
     root_of_correction = math.sqrt(1 - beta2**t)

@@ -87,7 +87,7 @@ def test_adam(kind, options, monkeypatch):
 
     fast = train()
     monkeypatch.delattr(fast_adam, "update")
-    with pytest.raises(AttributeError):
+    with pytest.raises(NameError):
         train()
     with mg.no_fast_paths():
         for ours, expected in zip(fast, train(), strict=True):

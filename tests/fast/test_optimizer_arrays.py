@@ -41,7 +41,7 @@ def test_only_nearly_denormal_averages_become_zero():
 def test_a_large_parameter_follows_pytorch_and_its_terms(name, monkeypatch):
     torch, rng, fast_steps = needs.module("torch"), np.random.default_rng(0), []
     update = fast_adam.update
-    monkeypatch.setattr(fast_adam, "update", lambda **given: fast_steps.append(update(**given)))
+    monkeypatch.setattr(fast_adam, "update", lambda *given: fast_steps.append(update(*given)))
     start = rng.normal(size=(190, 180))
     w, twin = mg.tensor(start, requires_grad=True), torch.tensor(start, requires_grad=True)
     ours = getattr(optim, name)([w], lr=0.1, weight_decay=0.1)
@@ -54,4 +54,4 @@ def test_a_large_parameter_follows_pytorch_and_its_terms(name, monkeypatch):
         theirs.step()
     np.testing.assert_allclose(w.detach(), twin.detach(), rtol=1e-9, atol=1e-12)
     np.testing.assert_allclose(w.detach().flatten(), shown.value, rtol=0, atol=1e-14)
-    assert len(fast_steps) == (35 * 12 if "Adam" in name else 0)  # twelve blocks
+    assert len(fast_steps) == (34 * 12 if "Adam" in name else 0)  # the first step is plain

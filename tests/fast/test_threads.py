@@ -40,7 +40,7 @@ def test_blas_gets_its_threads_back():
     with needs.module("threadpoolctl").threadpool_limits(2):
 
         def counts():
-            return [library.get_num_threads() for library, _ in threads._blas()]
+            return [library.get_threads() for library in threads._blas()]
 
         before = counts()
         with pytest.raises(KeyError), threads.one_blas_thread:

@@ -1,5 +1,7 @@
 """Kernels for the linear layer, layer normalization and cross-entropy."""
 
+import functools
+import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,20 +9,31 @@ import numpy as np
 from minigrad import threads
 from minigrad.backend import Array
 from minigrad.nn.fused.kernel import Kernel
-from minigrad.threads import matmul
+from minigrad.threads import shared_matmul as matmul
 
-# OpenBLAS multiplies up to this many pairs of numbers without first repacking the operands.
-UNPACKED = 1_000_000
+# OpenBLAS multiplies without first repacking the operands only within both of these limits.
+UNPACKED_PRODUCTS, UNPACKED_OUTPUTS = 1_000_000, 1200
 
 
 def column_sums(matrix: Array) -> Array:
-    if matrix.size < 16_384:
-        return np.add.reduce(matrix)
-    return np.ones(len(matrix), matrix.dtype) @ matrix  # BLAS is faster at this
+    return _ones(len(matrix), matrix.dtype) @ matrix  # BLAS is faster at this
+
+
+@functools.lru_cache(maxsize=8)
+def _ones(count: int, dtype: np.dtype[Any]) -> Array:
+    return np.ones(count, dtype)
 
 
 def row_means(matrix: Array) -> Array:
     return matrix @ np.full((matrix.shape[1], 1), 1 / matrix.shape[1], matrix.dtype)
+
+
+@functools.lru_cache(maxsize=64)
+def _narrow_parts(rows: int, outputs: int, inputs: int) -> list[slice]:
+    """With few outputs, repacking the input costs more than the product: go in small parts."""
+    step = min(UNPACKED_PRODUCTS // (outputs * inputs), UNPACKED_OUTPUTS // outputs)
+    is_narrow = outputs <= 16 and 32 <= step < rows <= 8 * step
+    return threads.cut(rows, math.ceil(rows / step)) if is_narrow else []
 
 
 class Linear(Kernel):
@@ -42,19 +55,22 @@ class Linear(Kernel):
         )
 
     def __init__(self, input: Array, weight: Array, bias: Array | None) -> None:
-        self.rows, self.weight, self.shape = input.reshape(-1, input.shape[-1]), weight, input.shape
-        # With few outputs, repacking the input costs more than the product: go in small parts.
-        step = UNPACKED // weight.size
-        is_narrow = len(weight) <= 16 and 32 <= step < len(self.rows) <= 8 * step
-        step = step if is_narrow else len(self.rows)
-        self.parts = [slice(start, start + step) for start in range(0, len(self.rows), step)]
-        outs = [matmul(self.rows[part], weight.T) for part in self.parts]
-        out = np.concatenate(outs) if is_narrow else outs[0]
+        rows = self.rows = input if input.ndim == 2 else input.reshape(-1, input.shape[-1])
+        self.weight, self.shape = weight, input.shape
+        self.parts = _narrow_parts(len(rows), *weight.shape)
+        if self.parts:
+            out = np.empty((len(rows), len(weight)), input.dtype)
+            for part in self.parts:
+                np.matmul(rows[part], weight.T, out[part])
+        else:
+            out = matmul(rows, weight.T)
         if bias is not None:
             out += bias
-        self.out = out.reshape(*input.shape[:-1], len(weight))
+        self.out = out if input.ndim == 2 else out.reshape(*input.shape[:-1], len(weight))
 
     def start(self, g: Array) -> Array:
+        if g.ndim == 2 and g.flags.forc:
+            return g
         return np.ascontiguousarray(g).reshape(len(self.rows), -1)
 
     def by_input(self, g: Array) -> Array:
@@ -63,10 +79,12 @@ class Linear(Kernel):
         return matmul(g, self.weight).reshape(self.shape)
 
     def by_weight(self, g: Array) -> Array:
+        if not self.parts:
+            return matmul(g.T, self.rows)
         first, *others = self.parts
-        total = matmul(g[first].T, self.rows[first])
+        total = g[first].T @ self.rows[first]
         for part in others:
-            total += matmul(g[part].T, self.rows[part])
+            total += g[part].T @ self.rows[part]
         return total
 
     def by_bias(self, g: Array) -> Array:
@@ -156,7 +174,7 @@ class CrossEntropy(Kernel):
             and input.ndim == 2
             and target.shape == input.shape[:1]
             and target.dtype == np.int64
-            and target.view(np.uint64).max() < input.shape[1]  # read so, a negative one is huge
+            and np.maximum.reduce(target.view(np.uint64)) < input.shape[1]  # so, negatives are huge
         )
 
     def __init__(self, input: Array, target: Array, *options: Any) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, cast
@@ -13,13 +12,11 @@ from minigrad.autograd.passes import grad
 from minigrad.backend import Array
 from minigrad.dtypes import float32, float64
 from minigrad.engine import Tensor, graph
-from minigrad.engine.fast_forward import quiet_context
+from minigrad.engine.fast_forward import attach, quiet_context
 from minigrad.engine.op import Function, Op, Rule
 from minigrad.observers import state, unobserved
 from minigrad.speed import no_fast_paths
 from minigrad.threads import one_blas_thread
-
-_AS_IT_IS = contextlib.nullcontext()
 
 
 class Kernel:
@@ -52,7 +49,8 @@ class Kernel:
         if type(first) is not np.ndarray or first.size < cls.least_size or not state.fast_paths:
             return None
         arrays = [x.array if isinstance(x, Tensor) else x for x in arguments]
-        return arrays if first.dtype in (float32, float64) and cls.accepts(*arrays) else None
+        is_float = first.dtype is float32 or first.dtype is float64
+        return arrays if is_float and cls.accepts(*arrays) else None
 
     @classmethod
     def replaces(cls, definition: Function) -> Function:
@@ -64,17 +62,44 @@ class Kernel:
 
         forward.__name__ = cls.name
         op = Op(forward, {name: Rule(lambda g: g, text) for name, text in cls.formulas.items()})
-        differentiable = {i for i, name in enumerate(op.parameters) if name in cls.formulas}
+        gradients = [getattr(cls, f"by_{name}", None) for name in op.parameters]
 
         @functools.wraps(definition)
         def call(*arguments: Any) -> Any:
             arrays = cls.arrays_for(*arguments)
             if arrays is None:
                 return definition(*arguments)
-            needed = [i for i, x in enumerate(arguments) if x is not arrays[i] and x.requires_grad]
-            if not differentiable.issuperset(needed):
-                return definition(*arguments)
-            return _apply(cls, op, definition, arguments, arrays, needed)
+            parents, needed, versions = list(arguments), [], []
+            for position, x in enumerate(arguments):
+                if x is arrays[position]:
+                    continue
+                if state.grad_enabled and x.requires_grad:
+                    if gradients[position] is None:
+                        return definition(*arguments)
+                    needed.append(position)
+                if (name := op.parameters[position]) not in cls.unread:
+                    versions.append((name, x._version, x._version.count))
+
+            for observer in state.observers:
+                if observer.follows_ops:
+                    observer.on_op_start(op, arguments)
+            if cls.uses_blas:
+                with one_blas_thread:
+                    kernel = quiet_context().run(cls, *arrays)
+            else:
+                kernel = quiet_context().run(cls, *arrays)
+            result = Tensor._wrap(kernel.out)
+            del kernel.out  # The user may change the result in place, so no gradient may read it.
+
+            if needed:
+                for position, x in enumerate(arguments):
+                    if x is not arrays[position]:
+                        parents[position] = x._node or x.node
+                node = attach(KernelNode, op, result, parents, needed)
+                node.kernel, node.gradients, node.definition = kernel, gradients, definition
+                node.saved, node.versions = dict(zip(op.parameters, arrays, strict=True)), versions
+            op.announce(arguments, result)
+            return result
 
         return cast(Function, call)
 
@@ -83,18 +108,25 @@ class KernelNode(graph.Node):
     """A node whose gradients come from its kernel rather than from rules."""
 
     kernel: Kernel
+    gradients: Sequence[Any]  # its `by_` method for each position
     definition: Callable[..., Tensor]
 
     def differentiate(self, g: Any, positions: Sequence[int]) -> Iterator[tuple[int, Any]]:
-        assert self.op is not None
         self.check_saved()
         if isinstance(g, Tensor):
             return zip(positions, self._by_definition(g, positions), strict=True)
-        with one_blas_thread if self.kernel.uses_blas else _AS_IT_IS:
-            shared = self.kernel.start(g)
-            flows = [getattr(self.kernel, f"by_{self.op.parameters[i]}")(shared) for i in positions]
-        self.through_time = self.kernel.through_time
-        return zip(positions, flows, strict=True)
+        if not self.kernel.uses_blas:
+            return self._by_kernel(g, positions)
+        with one_blas_thread:
+            return self._by_kernel(g, positions)
+
+    def _by_kernel(self, g: Array, positions: Sequence[int]) -> Iterator[tuple[int, Array]]:
+        kernel, flows = self.kernel, []
+        shared = kernel.start(g)
+        for position in positions:
+            flows.append((position, self.gradients[position](kernel, shared)))
+        self.through_time = kernel.through_time
+        return iter(flows)
 
     def reads_values(self) -> bool:
         return True
@@ -125,31 +157,3 @@ class KernelNode(graph.Node):
     def free_saved(self, is_large: Callable[[Array], bool]) -> None:
         self.saved = {}
         vars(self).pop("kernel", None)
-
-
-def _apply(
-    kind: type[Kernel],
-    op: Op,
-    definition: Callable[..., Tensor],
-    arguments: Sequence[Any],
-    arrays: Sequence[Any],
-    needed: Sequence[int],
-) -> Tensor:
-    for observer in state.observers:
-        if observer.follows_ops:
-            observer.on_op_start(op, arguments)
-    with one_blas_thread if kind.uses_blas else _AS_IT_IS:
-        kernel = quiet_context().run(kind, *arrays)
-    result = Tensor._wrap(kernel.out)
-    if needed and state.grad_enabled:
-        node = cast(KernelNode, graph.attach(KernelNode, op, arguments, needed, result))
-        node.kernel, node.definition = kernel, definition
-        node.saved = dict(zip(op.parameters, arrays, strict=True))
-        node.versions = [
-            (name, x._version, x._version.count)
-            for name, x in zip(op.parameters, arguments, strict=True)
-            if isinstance(x, Tensor) and name not in kind.unread
-        ]
-    del kernel.out  # The user may change the result in place, so no gradient may read it.
-    op.announce(arguments, result)
-    return result
