@@ -7,6 +7,7 @@ import minigrad as mg
 from minigrad import nn
 from minigrad.engine.graph import backward_order
 from minigrad.nn import functional as F
+from minigrad.nn.fused import images
 from minigrad.nn.fused.kernel import KernelNode
 
 
@@ -100,6 +101,18 @@ def assert_agrees(name, function, shapes, dtype, second_order=False):
 @pytest.mark.parametrize("name", CASES)
 def test_values_and_gradients(name, dtype):
     assert_agrees(name, *CASES[name], dtype)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_convolutions_of_any_geometry(seed, monkeypatch):
+    """Strides beyond the filter and padding beyond its reach leave rows that nothing reads."""
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(images.Conv2d, "least_size", 1)
+    monkeypatch.setattr(images, "BAND_BYTES", int(rng.choice([1, 10**4, 10**6])))
+    kernel, stride, padding = rng.integers([[1], [1], [0]], [[6], [5], [7]], (3, 2)).tolist()
+    size = [int(rng.integers(12)) + max(k - 2 * p, 1) for k, p in zip(kernel, padding, strict=True)]
+    shapes = [(8, 2, *size), (3, 2, *kernel), (3,)]
+    assert_agrees("conv2d", lambda *data: F.conv2d(*data, stride, padding), shapes, mg.float64)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -5,19 +5,18 @@ With the batch innermost, even a window of one pixel is a long run of memory, wh
 and compares quickly. Elementwise ops keep this order, so it lasts from layer to layer.
 """
 
-import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from minigrad import threads
 from minigrad.backend import Array, Shape
 from minigrad.nn.fused.kernel import Kernel
 from minigrad.ops.fast_arrays import keep
 
-BAND_BYTES = 2**20  # the windows of a band of rows should stay in the processor's cache
+BAND_BYTES = 2**20  # the strips of a band of rows should stay in the processor's cache
 
 
 def batch_last(images: Array) -> Array:
@@ -28,12 +27,20 @@ def batch_first(images: Array) -> Array:
     return images.transpose(3, 0, 1, 2)
 
 
-def _matrix(array: Array) -> Array:
-    return array.reshape(len(array), -1)
+def _overlap(start: int, step: int, count: int, size: int) -> tuple[slice, slice]:
+    """Which of `count` places, from `start` on by `step`, lie in `range(size)`, and where."""
+    first = max(-(start // step), 0)
+    stop = max(min(-((start - size) // step), count), first)
+    at = start + first * step
+    return slice(first, stop), slice(at, at + (stop - first) * step, step)
 
 
 class Conv2d(Kernel):
-    """Unfold and multiply, one band of output rows at a time."""
+    """Unfold and multiply, but copy only across: the windows' rows are there already.
+
+    A strip is one row of the image, shifted once for each column of the filter. Neighbouring strips
+    in memory form the matrix of all the windows of an output row, so each serves several rows.
+    """
 
     name = "conv2d"
     formulas: ClassVar = {
@@ -54,7 +61,8 @@ class Conv2d(Kernel):
         dilation: Shape,
         groups: int,
     ) -> bool:
-        return input.ndim == 4 and len(input) >= 8 and dilation == (1, 1) and groups == 1
+        is_plain = dilation == (1, 1) and groups == 1
+        return is_plain and input.ndim == 4 and len(input) >= 8 and weight.size > 0
 
     def __init__(
         self,
@@ -66,79 +74,98 @@ class Conv2d(Kernel):
         *_: object,
     ) -> None:
         batch, channels, height, width = input.shape
-        self.weight, self.stride = weight, stride
-        (top, bottom), (left, right) = borders
-        self.inner = (slice(None), slice(top, top + height), slice(left, left + width))
-        padded_shape = (channels, top + height + bottom, left + width + right, batch)
-        self.padded = np.zeros(padded_shape, input.dtype)
-        self.padded[self.inner] = batch_last(input)
-
-        self.windows = self._windows_of(self.padded)
-        self.rows = self.windows.shape[3]
-        self.band_rows = min(max(BAND_BYTES * self.rows // self.windows.nbytes, 1), self.rows)
+        count, _, self.tall, wide = weight.shape
+        (self.top, bottom), (left, right) = borders
+        self.weight, self.down = weight, stride[0]
+        self.images = np.ascontiguousarray(batch_last(input)).swapaxes(0, 1)
+        self.rows = (self.top + height + bottom - self.tall) // stride[0] + 1
+        self.columns = (left + width + right - wide) // stride[1] + 1
+        self.shifts = [_overlap(k - left, stride[1], self.columns, width) for k in range(wide)]
 
         # The bias is one more weight, whose input is always 1.
-        offsets = np.zeros(len(weight), input.dtype) if bias is None else bias
-        filters = np.column_stack([weight.reshape(len(weight), -1), offsets])
-        out = np.empty((len(weight), *self.windows.shape[3:]), input.dtype)
+        filters = np.zeros((count, self.tall, wide * channels + 1), input.dtype)
+        filters[..., :-1] = weight.transpose(0, 2, 3, 1).reshape(count, self.tall, -1)
+        if bias is not None:
+            filters[:, 0, -1] = bias
+        out = np.empty((count, self.rows, self.columns * batch), input.dtype)
 
-        def convolve(rows: slice) -> None:
-            for band, columns in self._unfolded(rows):
-                np.matmul(filters, columns, out=_matrix(out[:, band]))
+        def convolve(band: slice) -> None:
+            np.matmul(filters.reshape(count, -1), self._windows(band), out[:, band].swapaxes(0, 1))
 
-        threads.each(convolve, threads.split(self.rows, self.windows.size))
-        self.out = batch_first(out)
+        threads.each(convolve, self._bands(self.rows))
+        self.out = batch_first(out.reshape(count, self.rows, self.columns, batch))
 
-    def _windows_of(self, padded: Array) -> Array:
-        """A view: (channel, kernel row, kernel column, output row, output column, batch)."""
-        windows = sliding_window_view(padded, self.weight.shape[2:], axis=(1, 2), writeable=True)
-        return windows[:, :: self.stride[0], :: self.stride[1]].transpose(0, 4, 5, 1, 2, 3)
+    def _bands(self, rows: int) -> list[slice]:
+        height, channels, _, batch = self.images.shape
+        places = self.columns * batch
+        parts = len(threads.split(rows, self.weight.size * self.rows * places // 16))
+        strips = height * len(self.shifts) * channels * places * self.images.itemsize
+        rounds = min(math.ceil(strips / parts / BAND_BYTES), max(rows // parts // self.tall, 1))
+        return threads.cut(rows, parts * rounds)
 
-    def _bands(self, rows: slice) -> Iterator[slice]:
-        for start in range(rows.start, rows.stop, self.band_rows):
-            yield slice(start, min(start + self.band_rows, rows.stop))
-
-    def _unfolded(self, rows: slice) -> Iterator[tuple[slice, Array]]:
-        """Each band's windows as columns, with a last row of ones. The buffer is used again."""
-        size, places = self.weight[0].size, self.windows[0, 0, 0, : self.band_rows].size
-        buffer = np.empty((size + 1, places), self.padded.dtype)
-        buffer[size] = 1
-        for band in self._bands(rows):
-            windows = self.windows[:, :, :, band]
-            columns = buffer[:, : windows[0, 0, 0].size]
-            columns[:size].reshape(windows.shape)[...] = windows
-            yield band, columns
+    def _windows(self, band: slice) -> Array:
+        """For each of these output rows, a matrix with a window in each column."""
+        (height, channels, _, batch), rows = self.images.shape, band.stop - band.start
+        count = (rows - 1) * self.down + self.tall
+        inside, image_rows = _overlap(band.start * self.down - self.top, 1, count, height)
+        shape = (count, len(self.shifts) * channels + 1, self.columns, batch)
+        strips = np.zeros(shape, self.images.dtype)
+        strips[:, -1] = 1
+        for k, (columns, image_columns) in enumerate(self.shifts):
+            shifted = self.images[image_rows, :, image_columns]
+            strips[inside, k * channels : (k + 1) * channels, columns] = shifted
+        between_strips, between_weights, _, between_places = strips.strides
+        return np.ndarray(
+            (rows, self.tall * shape[1], self.columns * batch),
+            strips.dtype,
+            strips,
+            strides=(self.down * between_strips, between_weights, between_places),
+        )
 
     def start(self, g: Array) -> tuple[Array, Array]:
-        g = np.ascontiguousarray(batch_last(g))
+        g = np.ascontiguousarray(batch_last(g)).reshape(len(self.weight), self.rows, -1)
 
-        def by_filters(rows: slice) -> Array:
-            return sum(columns @ _matrix(g[:, band]).T for band, columns in self._unfolded(rows))
+        def by_filters(band: slice) -> Array:
+            return np.add.reduce(self._windows(band) @ g[:, band].transpose(1, 2, 0))
 
-        parts = threads.each(by_filters, threads.split(self.rows, self.windows.size))
-        return g, np.sum(parts, axis=0).T
+        total = np.add.reduce(threads.each(by_filters, self._bands(self.rows)))
+        return g, total.T.reshape(len(self.weight), self.tall, -1)
 
     def by_input(self, shared: tuple[Array, Array]) -> Array:
-        g, total = shared[0], np.zeros_like(self.padded)
-        windows = self._windows_of(total)
+        g, (height, channels, width, batch) = shared[0], self.images.shape
+        result = np.empty((channels, height, width, batch), g.dtype)
+        filters = self.weight.transpose(3, 1, 2, 0).reshape(-1, self.tall, len(self.weight))
+        upside_down = filters[:, ::-1].copy()
 
-        def fold(channels: slice) -> None:  # bands overlap in `total`, and channels do not
-            filters = _matrix(self.weight[:, channels]).T
-            for band in self._bands(slice(0, self.rows)):
-                targets = windows[channels, :, :, band]
-                columns = (filters @ _matrix(g[:, band])).reshape(targets.shape)
-                for row, column in itertools.product(*map(range, targets.shape[1:3])):
-                    target = targets[:, row, column]
-                    target += columns[:, row, column]
+        def send_back(band: slice) -> None:
+            # An image row is in the windows that begin from `tall - 1` rows above it, down to it.
+            above, count = self.top + band.start - self.tall + 1, band.stop - band.start
+            low = max(math.ceil(above / self.down), 0)
+            upstream = g[:, low : (self.top + band.stop - 1) // self.down + 1].swapaxes(0, 1).copy()
+            strips = np.empty((count, len(filters), g.shape[2]), g.dtype)
+            for row, strip in enumerate(strips, above):
+                rows, taps = _overlap(low * self.down - row, self.down, len(upstream), self.tall)
+                weights = upside_down[:, taps].reshape(len(filters), -1)
+                np.matmul(weights, upstream[rows].reshape(-1, g.shape[2]), strip)
 
-        threads.each(fold, threads.split(len(total), windows.size))
-        return batch_first(total[self.inner])
+            strips = strips.reshape(count, -1, channels, self.columns, batch)
+            total = result[:, band].swapaxes(0, 1)
+            total[...] = 0
+            with np.errstate():
+                np.setbufsize(512)  # or NumPy copies these runs of memory before it adds them
+                for k, (columns, image_columns) in enumerate(self.shifts):
+                    target = total[:, :, image_columns]
+                    target += strips[:, k, :, columns]
+
+        threads.each(send_back, self._bands(height))
+        return batch_first(result)
 
     def by_weight(self, shared: tuple[Array, Array]) -> Array:
-        return shared[1][:, :-1].reshape(self.weight.shape)
+        count, channels, tall, wide = self.weight.shape
+        return shared[1][..., :-1].reshape(count, tall, wide, channels).transpose(0, 3, 1, 2)
 
     def by_bias(self, shared: tuple[Array, Array]) -> Array:
-        return shared[1][:, -1]
+        return shared[1][:, 0, -1]
 
 
 class MaxPool2d(Kernel):
