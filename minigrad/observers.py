@@ -72,12 +72,16 @@ class Observer:
 class _State(threading.local):
     """What every op looks at. Each thread has its own."""
 
-    grad_enabled = True
-    outer_grad_modes: tuple[bool, ...] = ()
-    fast_paths = True
-    in_backward = False  # ops that run now belong to a rule or a hook
-    scope: Any = None  # the innermost `provenance.Scope`
-    observers: tuple[Observer, ...] = ()
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.grad_enabled = True
+        self.outer_grad_modes: tuple[bool, ...] = ()
+        self.fast_paths = True
+        self.in_backward = False  # ops that run now belong to a rule or a hook
+        self.scope: Any = None  # the innermost `provenance.Scope`
+        self.observers: tuple[Observer, ...] = ()
 
 
 state = _State()

@@ -29,7 +29,7 @@ def can_run(order: Sequence[Node]) -> bool:
         if observer.follows_edges:
             return False
     for node in order:
-        if node.hooks or node.released or node.device is not CPU:
+        if node.hooks or node.released or node.flows or node.device is not CPU:
             return False
     return state.fast_paths
 
@@ -40,13 +40,21 @@ def run(
     release: bool,
     add_to_grad: Callable[[Tensor, Any], None],
 ) -> None:
-    keepsakes = freeing.Keepsakes()
-    former = state.in_backward, state.grad_enabled
-    state.in_backward, state.grad_enabled = True, False
+    freeing.free_latest()
+    here = state.__dict__
+    former = here["in_backward"], here["grad_enabled"]
+    here["in_backward"], here["grad_enabled"] = True, False
     try:
-        found = _propagate(order, totals, keepsakes.kept)
+        found, large, over_budget = _propagate(order, totals, release)
+    except BaseException:  # a pass that fails leaves no trace
+        for node in order:
+            node.released, node.grad, node.flows = False, None, None
+        raise
     finally:
-        state.in_backward, state.grad_enabled = former
+        here["in_backward"], here["grad_enabled"] = former
+    freeing.free_at_next_pass(large)
+    if over_budget:
+        freeing.free_large(over_budget)
 
     for node, gradient in found:
         tensor = node.owner()
@@ -58,39 +66,49 @@ def run(
             grad.array, grad._version = gradient.copy(), Version()
         else:
             add_to_grad(tensor, gradient)
-    keepsakes.store([node for node in order if node.op is not None], release)
 
 
 @np.errstate(all="ignore")
 def _propagate(
-    order: Sequence[Node], totals: Totals, kept: dict[Node, tuple[Any, dict[int, Any]]]
-) -> list[tuple[Node, Any]]:
-    found, sums, room = [], totals.sums, freeing.BUDGET
+    order: Sequence[Any], totals: Totals, release: bool
+) -> tuple[list[tuple[Node, Any]], list[Node], list[Node]]:
+    found, large, over_budget = [], [], []
+    sums, room = totals.sums, freeing.BUDGET
     observers = state.observers and [x for x in state.observers if x.wants_gradients]
     for node in order:
-        g = sums.pop(node, None)
+        g, op = sums.pop(node, None), node.op
+        if g is not None:
+            if observers:
+                for observer in observers:
+                    observer.on_gradient(node, raw(g))
+            if op is None or node.retains_grad:
+                found.append((node, g))
+        if op is None:
+            continue
+        node.released = release
         if g is None:
+            over_budget.append(node)
             continue
-        if observers:
-            for observer in observers:
-                observer.on_gradient(node, raw(g))
-        if node.op is None:
-            found.append((node, g))
-            continue
-        if node.retains_grad:
-            found.append((node, g))
 
         if type(node) is FastNode:
-            first, first_count, second, second_count, own, count = node.writes
-            if first.count != first_count or second.count != second_count or own.count != count:
+            if (
+                node.first.count != node.first_count
+                or node.second.count != node.second_count
+                or node.version.count != node.count
+            ):
                 node.check_saved()
-            flows, positions, rules, call = {}, node.needed, node.op.fast_rules, node.call
+            flows, positions, is_small = {}, node.needed, node.is_small
+            rules, call = op.fast_rules, node.call
         else:
             flows = dict(node.differentiate(g, node.needed))
-            positions, rules = list(flows), ()
+            positions, is_small, rules = list(flows), False, ()
         parents = node.arguments
         for position in positions:
-            flow = rules[position](g, call) if rules else flows[position]
+            if rules:
+                rule, part = rules[position]
+                flow = rule(g) if part is None else rule(g, call[part])
+            else:
+                flow = flows[position]
             parent = parents[position]
             if type(flow) is ndarray and flow.shape == parent.shape and flow.dtype is parent.dtype:
                 sums[parent] = sums[parent] + flow if parent in sums else flow
@@ -99,6 +117,10 @@ def _propagate(
                 totals.add(parent, flow)
             flows[position] = flow
             room -= flow.nbytes
-        if room >= 0:
-            kept[node] = (g, flows)
-    return found
+        if room < 0:
+            over_budget.append(node)
+            continue
+        node.grad, node.flows = g, flows
+        if not is_small:
+            large.append(node)
+    return found, large, over_budget

@@ -17,11 +17,11 @@ import numpy as np
 
 from minigrad import engine
 from minigrad.dtypes import float32, float64
-from minigrad.engine import graph, operands, views
+from minigrad.engine import freeing, graph, operands, views
 from minigrad.engine.fast_node import NEVER_WRITTEN, FastNode, bind_rules
 from minigrad.engine.graph import LARGEST_KEPT_VALUE, Node, Version
 from minigrad.observers import state
-from minigrad.provenance import PACKAGE, next_id
+from minigrad.provenance import PACKAGE, Scope, next_id
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 Kind = TypeVar("Kind", bound=Node)
 
 PLAIN_OPTIONS = frozenset([int, float, bool, tuple, str, type(None)])
+SMALL_BYTES = 4 * freeing.SMALL  # of all the arrays of a call, so that each of them is small
 
 ndarray, new, new_tuple = np.ndarray, object.__new__, tuple.__new__
 
@@ -59,25 +60,24 @@ def _of_one_tensor(op: Op, forward: Callable[..., Any]) -> Callable[..., Tensor]
     op.fast_rules = bind_rules(op)
 
     def call(*arguments: Any, **keywords: Any) -> Tensor:
-        if keywords or len(arguments) != count:
+        here = state.__dict__  # one look at this thread's state, in place of three
+        if keywords or len(arguments) != count or (here["observers"] and _ops_are_observed()):
             return op(*arguments, **keywords)
         a = arguments[0]
-        if not isinstance(a, engine.Tensor):
-            return op(*arguments)
-        x = a.array
-        if type(x) is not ndarray or a._forward_hooks or (state.observers and _ops_are_observed()):
+        if not isinstance(a, engine.Tensor) or type(x := a.array) is not ndarray:
             return op(*arguments)
         dtype = x.dtype
-        if dtype is not float32 and dtype is not float64 and not is_view:
+        if a._forward_hooks or (dtype is not float32 and dtype is not float64 and not is_view):
             return op(*arguments)
-        options = arguments[1:]
-        for option in options:
-            if type(option) not in PLAIN_OPTIONS:
-                return op(*arguments)
+        options = arguments[1:] if count > 1 else ()
+        if options and not PLAIN_OPTIONS.issuperset(map(type, options)):
+            return op(*arguments)
 
         try:
-            run = quiet_context().run
-            out = run(forward, x, *options) if options else run(forward, x)
+            if options:
+                out = quiet_context().run(forward, x, *options)
+            else:
+                out = quiet_context().run(forward, x)
         except ValueError:
             return op(*arguments)  # the definition words the error
         is_shared = type(out) is not ndarray or (not is_view and (out is x or out.base is not None))
@@ -86,32 +86,44 @@ def _of_one_tensor(op: Op, forward: Callable[..., Any]) -> Callable[..., Tensor]
         result = new(engine.Tensor)
         result.array = out
         result._version = Version()
-        if is_view and a._view is None and out.base is x and out.size:  # `views.link`, in short
-            result._version = a._version
-            if state.grad_enabled:
-                step = new_tuple(views.Step, (None, op, options))
-                result._view = new_tuple(views.View, (a, step, a.grad_fn))
-        elif is_view:
-            views.link(result, op, arguments)
-        if (a._requires_grad if a._view is None else a.requires_grad) and state.grad_enabled:
-            if x.nbytes > LARGEST_KEPT_VALUE or out.nbytes > LARGEST_KEPT_VALUE:
+        if is_view:
+            _link(result, op, a, options)
+        if (a._requires_grad if a._view is None else a.requires_grad) and here["grad_enabled"]:
+            size = x.nbytes + out.nbytes
+            if size > LARGEST_KEPT_VALUE:
                 graph.record(op, arguments, (x, *options), result)
-            else:
-                parents = (a._node or a.node, *options) if options else (a._node or a.node,)
-                node = attach(FastNode, op, result, parents, (0,))
-                node.call = (x, *options, out) if options else (x, out)
-                first = a._version
-                node.writes = (first, first.count, NEVER_WRITTEN, 0, node.version, node.count)
+                return result
+            parents = (a._node or a.node, *options) if options else (a._node or a.node,)
+            node = attach(FastNode(), op, result, parents, (0,), here["scope"])
+            node.value, node.dtype, node.is_small = out, dtype, size <= SMALL_BYTES
+            node.call = (x, *options, out) if options else (x, out)
+            node.first = first = a._version
+            node.first_count = first.count
+            node.second, node.second_count = NEVER_WRITTEN, 0
+            if is_view:
+                node.count = result._version.count
         return result
 
     return call
+
+
+def _link(result: Tensor, op: Op, source: Tensor, options: Sequence[Any]) -> None:
+    """`views.link`, with a short cut for a view of a tensor that owns its memory."""
+    if source._view is None and result.array.base is source.array and result.array.size:
+        result._version = source._version
+        if state.grad_enabled:
+            step = new_tuple(views.Step, (None, op, options))
+            result._view = new_tuple(views.View, (source, step, source.grad_fn))
+    else:
+        views.link(result, op, (source, *options))
 
 
 def _of_two_operands(op: Op, forward: Callable[..., Any]) -> Callable[..., Tensor]:
     op.fast_rules = bind_rules(op)
 
     def call(*arguments: Any, **keywords: Any) -> Tensor:
-        if keywords or len(arguments) != 2 or (state.observers and _ops_are_observed()):
+        here = state.__dict__
+        if keywords or len(arguments) != 2 or (here["observers"] and _ops_are_observed()):
             return op(*arguments, **keywords)
         a, b = arguments
         tensor_type = engine.Tensor
@@ -127,9 +139,13 @@ def _of_two_operands(op: Op, forward: Callable[..., Any]) -> Callable[..., Tenso
             return op(a, b)
         if isinstance(b, tensor_type):
             y, second = b.array, b._version
-            if type(y) is not ndarray or b._forward_hooks or (x is not a and y.dtype is not dtype):
+            if type(y) is not ndarray or b._forward_hooks:
                 return op(a, b)
-            dtype, size = y.dtype, size + y.nbytes
+            if x is a:
+                dtype = y.dtype
+            elif y.dtype is not dtype:
+                return op(a, b)
+            size += y.nbytes
             b_wants = b._requires_grad if b._view is None else b.requires_grad
         elif type(b) is float or type(b) is int:
             y, second, b_wants = b, NEVER_WRITTEN, False
@@ -147,41 +163,45 @@ def _of_two_operands(op: Op, forward: Callable[..., Any]) -> Callable[..., Tenso
         result = new(tensor_type)
         result.array = out
         result._version = Version()
-        if (a_wants or b_wants) and state.grad_enabled:
-            if size + out.nbytes > LARGEST_KEPT_VALUE:
+        if (a_wants or b_wants) and here["grad_enabled"]:
+            size += out.nbytes
+            if size > LARGEST_KEPT_VALUE:
                 graph.record(op, arguments, (x, y), result)
-            else:
-                parents = (a if x is a else a._node or a.node, b if y is b else b._node or b.node)
-                needed = ((0, 1) if b_wants else (0,)) if a_wants else (1,)
-                node = attach(FastNode, op, result, parents, needed)
-                node.call = (x, y, out)
-                node.writes = (first, first.count, second, second.count, node.version, 0)
+                return result
+            parents = (a if x is a else a._node or a.node, b if y is b else b._node or b.node)
+            needed = ((0, 1) if b_wants else (0,)) if a_wants else (1,)
+            node = attach(FastNode(), op, result, parents, needed, here["scope"])
+            node.value, node.dtype, node.is_small = out, dtype, size <= SMALL_BYTES
+            node.call = (x, y, out)
+            node.first, node.first_count = first, first.count
+            node.second, node.second_count = second, second.count
         return result
 
     return call
 
 
 def attach(
-    kind: type[Kind], op: Op, result: Tensor, parents: Sequence[Any], needed: Sequence[int]
+    node: Kind,
+    op: Op,
+    result: Tensor,
+    parents: Sequence[Any],
+    needed: Sequence[int],
+    scope: Scope | None,
 ) -> Kind:
-    """`graph.attach`, for a caller that has the nodes of the arguments."""
+    """`graph.attach` for a blank node and new memory. The caller sets `value` and `dtype`."""
     frame = sys._getframe(2)
     while PACKAGE in (code := frame.f_code).co_filename and frame.f_back:
         frame = frame.f_back
-
-    node = result._node = new(kind)
+    result._node = node
     result._requires_grad = True
     node.id = next_id()
     node.op = op
     node.arguments = parents
     node.needed = needed
-    out = result.array
-    node.value = out if out.nbytes <= LARGEST_KEPT_VALUE else None
-    node.shape = out.shape
-    node.dtype = out.dtype
-    node.version = version = result._version
-    node.count = version.count
+    node.shape = result.array.shape
+    node.version = result._version
+    node.count = 0
     node.owner = ref(result)
-    node.scope = state.scope
+    node.scope = scope
     node.source = (code, frame.f_lasti)
     return node

@@ -14,11 +14,13 @@ from minigrad.backend import Array
 from minigrad.engine.graph import Node, Version
 
 if TYPE_CHECKING:
+    from minigrad.engine import Tensor
     from minigrad.engine.op import Op, Rule
 
 NEVER_WRITTEN = Version()  # stands in for the version of an operand that is no tensor
 
-BoundRule: TypeAlias = Callable[[Array, Sequence[Any]], Any]  # takes `g` and `FastNode.call`
+# A function of `g`, and the part of `FastNode.call` that it takes as well, if any.
+BoundRule: TypeAlias = tuple[Callable[..., Any], int | slice | None]
 
 
 class FastNode(Node):
@@ -26,7 +28,13 @@ class FastNode(Node):
 
     op: Op
     call: Sequence[Any]  # the arguments, with arrays for tensors, and then the output
-    writes: tuple[Version, int, Version, int, Version, int]  # of the first, the second, the output
+    first: Version  # of the first argument, and its count at the time
+    first_count: int
+    second: Version
+    second_count: int
+    is_small: bool  # whether it holds nothing that `freeing` would free
+
+    __init__ = object.__init__  # `fast_forward` fills it in
 
     @cached_property
     def saved(self) -> dict[str, Any]:  # type: ignore[override]
@@ -35,9 +43,18 @@ class FastNode(Node):
 
     @cached_property
     def versions(self) -> list[tuple[str, Version, int]]:  # type: ignore[override]
-        names = (*self.op.parameters, "")[:2]
-        tensors = zip((*names, "out"), self.writes[::2], self.writes[1::2], strict=True)
-        return [x for x in tensors if x[0] in self.saved and x[1] is not NEVER_WRITTEN]
+        first, second = (*self.op.parameters, "")[:2]
+        found = [
+            (first, self.first, self.first_count),
+            (second, self.second, self.second_count),
+            ("out", self.version, self.count),
+        ]
+        return [x for x in found if x[0] in self.saved and x[1] is not NEVER_WRITTEN]
+
+    def remember(self, tensor: Tensor) -> None:
+        self.versions = self.versions  # worked out while `version` is still the saved output's
+        self.first_count = -1  # which makes `fast_backward` check them
+        super().remember(tensor)
 
     def free_saved(self, is_large: Callable[[Array], bool]) -> None:
         super().free_saved(is_large)
@@ -60,22 +77,28 @@ def bind_rules(op: Op) -> list[BoundRule]:
         function, places = rule.function, (*op.parameters, "out")
         match rule.parameters:
             case ("g",):
-                return lambda g, call: function(g)
+                return function, None
             case ("g", name) if name in places:
-                place = places.index(name)
-                return lambda g, call: function(g, call[place])
+                return function, places.index(name)
         readers = [None if name == "g" else _reader(op, name) for name in rule.parameters]
-        return lambda g, call: function(*[read(call) if read else g for read in readers])
+
+        def of_whole_call(g: Array, call: Sequence[Any]) -> Any:
+            return function(*[read(call) if read else g for read in readers])
+
+        return of_whole_call, slice(None)
 
     return [bind(op.rules[name]) for name in op.parameters[:2] if name in op.rules]
 
 
 def _reserve_attributes() -> None:
     """CPython keeps attributes compactly only if one of a class's first objects had them too."""
-    first = object.__new__(FastNode)
-    noted = "id op arguments needed shape dtype value version count owner scope source call writes"
-    for name in [*noted.split(), "released", "grad", "flows"]:
-        setattr(first, name, None)
+    early = FastNode()
+    for name in (
+        *("id", "op", "arguments", "needed", "shape", "dtype", "value", "version", "count"),
+        *("owner", "scope", "source", "released", "grad", "flows"),
+        *("call", "first", "first_count", "second", "second_count", "is_small"),
+    ):
+        setattr(early, name, None)
 
 
 _reserve_attributes()

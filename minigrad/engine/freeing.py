@@ -24,8 +24,7 @@ class Keepsakes:
     """The gradients of one pass, which go onto its nodes once the pass has succeeded."""
 
     def __init__(self) -> None:
-        free_large(filter(None, map(operator.call, _latest)))
-        _latest.clear()
+        free_latest()
         self.kept: dict[Node, tuple[Any, dict[int, Any]]] = {}
         self._spent = 0
 
@@ -46,12 +45,21 @@ class Keepsakes:
         for node, (g, flows) in self.kept.items():
             node.grad = g
             node.flows = flows
-        _latest.extend(map(weakref.ref, self.kept))
+        free_at_next_pass(self.kept)
         if len(self.kept) < len(order):
             over_budget = [node for node in order if node not in self.kept]
             for node in over_budget:
                 node.grad = node.flows = None
             free_large(over_budget)
+
+
+def free_at_next_pass(nodes: Iterable[Node]) -> None:
+    _latest.extend(map(weakref.ref, nodes))
+
+
+def free_latest() -> None:
+    free_large(filter(None, map(operator.call, _latest)))
+    _latest.clear()
 
 
 def free_large(nodes: Iterable[Node]) -> None:

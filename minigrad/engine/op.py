@@ -16,6 +16,7 @@ import numpy as np
 from minigrad import backend, engine
 from minigrad.backend import Array
 from minigrad.engine import fast_forward, graph, operands, views
+from minigrad.engine.fast_node import BoundRule
 from minigrad.engine.samples import Sample
 from minigrad.observers import state
 from minigrad.provenance import Scope
@@ -49,7 +50,7 @@ class Rule:
 class Op:
     """A declared op. See `op`."""
 
-    fast_rules: Sequence[Callable[..., Any]]  # where `fast_forward` has a path for it
+    fast_rules: Sequence[BoundRule]  # where `fast_forward` has a path for it
 
     def __init__(
         self,

@@ -124,7 +124,7 @@ def _fresh_state(seed: int) -> Iterator[None]:
     seed_all(seed)
     with np.errstate(**np.geterr()), np.printoptions():
         yield
-    vars(state).clear()
+    state.reset()
     os.chdir(folder)
     sys.setrecursionlimit(depth)
     sys.stdout, sys.stderr = streams

@@ -12,6 +12,7 @@ import numpy as np
 from minigrad import threads
 from minigrad.backend import Array
 from minigrad.engine import Tensor
+from minigrad.engine.fast_forward import quiet_context
 from minigrad.observers import state
 from minigrad.optim.fast_arrays import FLUSH_EVERY, flush_denormals
 from minigrad.optim.optimizer import Group
@@ -19,35 +20,32 @@ from minigrad.optim.optimizer import Group
 LEAST_SIZE = 1024  # elements of a group's largest parameter
 
 
-@np.errstate(all="ignore")
 def step(group: Group, states: dict[Tensor, dict[str, Any]]) -> list[Tensor]:
     """Update the usual parameters, and return the others, which the definition must update."""
     parameters = group["params"]
     if group["amsgrad"] or group["maximize"] or not state.fast_paths or not _is_large(parameters):
         return parameters
     beta1, beta2 = group["betas"]
-    options = float(group["lr"]), float(beta1), float(beta2), float(group["eps"])
-    decay = float(group["weight_decay"]), group["decoupled_weight_decay"]
+    numbers = group["lr"], beta1, beta2, group["eps"], group["weight_decay"]
+    options = *map(float, numbers), group["decoupled_weight_decay"]
 
-    others = []
+    others, quietly = [], quiet_context().run
     for parameter in parameters:
         if (grad := parameter._grad) is None:
             continue
-        kept = states.get(parameter, {})
+        kept: Any = states.get(parameter, {})
         count, first, second = kept.get("step"), kept.get("exp_avg"), kept.get("exp_avg_sq")
         if type(count) is not Tensor or not _are_plain(parameter, first, second):
             others.append(parameter)
             continue
         t = int(count.array.item()) + 1
-        w, g, m, v = parameter.array, grad.array, first.array, second.array  # type: ignore[union-attr]
         for tensor in (parameter, first, second):
-            tensor._version.count += 1  # type: ignore[union-attr]
-        if w.size < 2 * threads.BLOCK:
-            update(w, g, m, v, t, *options, *decay)
-        else:
-            _in_blocks((w, g, m, v), t, *options, *decay)
+            tensor._version.count += 1
+        w, m, v = parameter.array, first.array, second.array
+        function: Any = update if w.size < 2 * threads.BLOCK else _update_in_blocks
+        quietly(function, w, grad.array, m, v, t, *options)
         if t % FLUSH_EVERY == 0:
-            flush_denormals((m, v))
+            quietly(flush_denormals, (m, v))
         count.array.fill(t)
     return others
 
@@ -70,8 +68,8 @@ def _are_plain(*tensors: Any) -> bool:
     return True
 
 
-def _in_blocks(arrays: tuple[Array, ...], *options: Any) -> None:
-    threads.in_blocks(lambda rows: update(*[array[rows] for array in arrays], *options), arrays[0])
+def _update_in_blocks(w: Array, g: Array, m: Array, v: Array, *options: Any) -> None:
+    threads.in_blocks(lambda rows: update(w[rows], g[rows], m[rows], v[rows], *options), w)
 
 
 def update(

@@ -23,7 +23,7 @@ def clean_engine():
     mg.manual_seed(0)
     yield
     left = (state.grad_enabled, state.in_backward, state.scope, state.observers)
-    vars(state).clear()
+    state.reset()
     backend._deferred.clear()
     assert left == (True, False, None, ())
 

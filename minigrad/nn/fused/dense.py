@@ -24,6 +24,11 @@ def _ones(count: int, dtype: np.dtype[Any]) -> Array:
     return np.ones(count, dtype)
 
 
+@functools.lru_cache(maxsize=8)
+def _counting(count: int) -> Array:
+    return np.arange(count)
+
+
 def row_means(matrix: Array) -> Array:
     return matrix @ np.full((matrix.shape[1], 1), 1 / matrix.shape[1], matrix.dtype)
 
@@ -69,9 +74,8 @@ class Linear(Kernel):
         self.out = out if input.ndim == 2 else out.reshape(*input.shape[:-1], len(weight))
 
     def start(self, g: Array) -> Array:
-        if g.ndim == 2 and g.flags.forc:
-            return g
-        return np.ascontiguousarray(g).reshape(len(self.rows), -1)
+        g = g.reshape(len(self.rows), -1)
+        return g if g.flags.forc else g.copy()  # BLAS reads rows or columns, if they have no gaps
 
     def by_input(self, g: Array) -> Array:
         if self.rows.flags.f_contiguous:  # as a convolution leaves it, and wants its gradient
@@ -180,7 +184,8 @@ class CrossEntropy(Kernel):
     def __init__(self, input: Array, target: Array, *options: Any) -> None:
         scores = input.T.copy()  # NumPy reduces long columns much faster than short rows
         scores -= np.maximum.reduce(scores)
-        self.labelled = target * len(target) + np.arange(len(target))
+        self.labelled = target * len(target)
+        self.labelled += _counting(len(target))
         picked = scores.take(self.labelled)
         self.weights = np.exp(scores, out=scores)
         self.totals = np.add.reduce(self.weights)

@@ -69,11 +69,11 @@ class Kernel:
             arrays = cls.arrays_for(*arguments)
             if arrays is None:
                 return definition(*arguments)
-            parents, needed, versions = list(arguments), [], []
+            parents, needed, versions, is_recording = list(arguments), [], [], state.grad_enabled
             for position, x in enumerate(arguments):
                 if x is arrays[position]:
                     continue
-                if state.grad_enabled and x.requires_grad:
+                if is_recording and (x._requires_grad if x._view is None else x.requires_grad):
                     if gradients[position] is None:
                         return definition(*arguments)
                     needed.append(position)
@@ -95,7 +95,9 @@ class Kernel:
                 for position, x in enumerate(arguments):
                     if x is not arrays[position]:
                         parents[position] = x._node or x.node
-                node = attach(KernelNode, op, result, parents, needed)
+                node = attach(object.__new__(KernelNode), op, result, parents, needed, state.scope)
+                node.remember(result)
+                node.dtype = result.array.dtype
                 node.kernel, node.gradients, node.definition = kernel, gradients, definition
                 node.saved, node.versions = dict(zip(op.parameters, arrays, strict=True)), versions
             op.announce(arguments, result)
