@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import measure
@@ -17,12 +18,18 @@ from minigrad import nn, optim
 from minigrad.utils.data import DataLoader, TensorDataset
 
 
-def ratio(slow, fast, rounds=5):
-    """The median time of one function over that of another. They take turns."""
-    times = [
-        [statistics.mean(measure.step_times(f, 0.2)) for f in (slow, fast)] for _ in range(rounds)
-    ]
-    return measure.spread(a / b for a, b in times)
+def ratio(slow, fast, rounds=25):
+    """The time of one function over that of another, in turns of about equal length."""
+    slow_once, fast_once = (statistics.mean(measure.step_times(f, 0.2)) for f in (slow, fast))
+    seconds = max(slow_once, 0.2)
+
+    def mean_time(function, once):
+        calls = round(seconds / once)
+        return timeit.timeit(function, "gc.enable()", number=calls) / calls
+
+    return measure.spread(
+        mean_time(slow, slow_once) / mean_time(fast, fast_once) for _ in range(rounds)
+    )
 
 
 def epochs(count):
@@ -80,12 +87,13 @@ def main():
         loaded()
         peaks.append(measure.peak_megabytes())
     measure.row("Peak MB gained from epoch 2 to epoch 6", f"{peaks[-1] - peaks[1]:.1f}", "flat")
-    measure.row("Epoch with a DataLoader ÷ without", ratio(loaded, sliced, rounds=3), 1.15)
-    measure.row("10 times the data", ratio(loaded, epochs(6_000)[0], rounds=3), 12)
+    measure.row("Epoch with a DataLoader ÷ without", ratio(loaded, sliced), 1.15)
+    measure.row("10 times the data", ratio(loaded, epochs(6_000)[0]), 12)
     long, short = (workloads.lstm(mg, "cpu", steps) for steps in (640, 64))
-    measure.row("10 times the sequence length", ratio(long, short, rounds=3), 12)
-    deep, shallow = (workloads.elementwise(mg, "cpu", ops) for ops in (6000, 600))
-    measure.row("10 times the graph depth", ratio(deep, shallow), 12)
+    measure.row("10 times the sequence length", ratio(long, short), 12)
+    for ops in (600, 6000):
+        deep, shallow = (workloads.elementwise(mg, "cpu", count) for count in (10 * ops, ops))
+        measure.row(f"10 times the graph depth, from {ops} ops", ratio(deep, shallow), 12)
     measure.row("`import minigrad` after NumPy, ms", import_cost(), 100)
     cores = os.cpu_count()
     for work, count in itertools.product(

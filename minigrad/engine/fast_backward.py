@@ -29,7 +29,7 @@ def can_run(order: Sequence[Node]) -> bool:
         if observer.follows_edges:
             return False
     for node in order:
-        if node.hooks or node.released or node.flows or node.device is not CPU:
+        if node.hooks or node.released or node.grad is not None or node.device is not CPU:
             return False
     return state.fast_paths
 
@@ -97,30 +97,44 @@ def _propagate(
                 or node.version.count != node.count
             ):
                 node.check_saved()
-            flows, positions, is_small = {}, node.needed, node.is_small
-            rules, call = op.fast_rules, node.call
-        else:
-            flows = dict(node.differentiate(g, node.needed))
-            positions, is_small, rules = list(flows), False, ()
-        parents = node.arguments
-        for position in positions:
-            if rules:
-                rule, part = rules[position]
+            call, is_small = node.call, node.is_small
+            for position in node.needed:
+                rule, part = op.fast_rules[position]
                 flow = rule(g) if part is None else rule(g, call[part])
-            else:
-                flow = flows[position]
-            parent = parents[position]
-            if type(flow) is ndarray and flow.shape == parent.shape and flow.dtype is parent.dtype:
-                sums[parent] = sums[parent] + flow if parent in sums else flow
-            else:
-                flow = fit(flow, node, position)
-                totals.add(parent, flow)
-            flows[position] = flow
-            room -= flow.nbytes
+                fits = type(flow) is ndarray and flow.shape == call[position].shape
+                if fits and flow.dtype is node.dtype:
+                    parent = node.arguments[position]
+                    sums[parent] = sums[parent] + flow if parent in sums else flow
+                else:
+                    flow = _send(flow, node, position, totals)
+                room -= flow.nbytes
+                if position:
+                    node.second_flow = flow
+                else:
+                    node.first_flow = flow
+        else:
+            flows, is_small = {}, False
+            for position, flow in node.differentiate(g, node.needed):
+                flows[position] = flow = _send(flow, node, position, totals)
+                room -= flow.nbytes
+            node.flows = flows
+
         if room < 0:
+            node.flows = None
             over_budget.append(node)
-            continue
-        node.grad, node.flows = g, flows
-        if not is_small:
-            large.append(node)
+        else:
+            node.grad = g
+            if not is_small:
+                large.append(node)
     return found, large, over_budget
+
+
+def _send(flow: Any, node: Node, position: int, totals: Totals) -> Any:
+    parent = node.arguments[position]
+    if type(flow) is not ndarray or flow.shape != parent.shape or flow.dtype is not parent.dtype:
+        flow = fit(flow, node, position)
+    elif parent not in totals.sums:
+        totals.sums[parent] = flow
+        return flow
+    totals.add(parent, flow)
+    return flow

@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextvars
 import sys
 from collections.abc import Callable, Sequence
+from types import CodeType
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import ref
 
@@ -18,8 +19,8 @@ import numpy as np
 from minigrad import engine
 from minigrad.dtypes import float32, float64
 from minigrad.engine import freeing, graph, operands, views
-from minigrad.engine.fast_node import NEVER_WRITTEN, FastNode, bind_rules
-from minigrad.engine.graph import LARGEST_KEPT_VALUE, Node, Version
+from minigrad.engine.fast_node import NEVER_WRITTEN, BlankNode, FastNode, bind_rules
+from minigrad.engine.graph import LARGEST_KEPT_VALUE, Version
 from minigrad.observers import state
 from minigrad.provenance import PACKAGE, Scope, next_id
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from minigrad.engine import Tensor
     from minigrad.engine.op import Op
 
-Kind = TypeVar("Kind", bound=Node)
+Kind = TypeVar("Kind", bound=BlankNode)
 
 PLAIN_OPTIONS = frozenset([int, float, bool, tuple, str, type(None)])
 SMALL_BYTES = 4 * freeing.SMALL  # of all the arrays of a call, so that each of them is small
@@ -39,6 +40,8 @@ ndarray, new, new_tuple = np.ndarray, object.__new__, tuple.__new__
 _quiet = contextvars.Context()
 _quiet.run(np.seterr, all="ignore")
 quiet_context = _quiet.copy
+
+_user_code: CodeType | None = None  # that called the latest op, and will likely call the next
 
 
 def specialize(op: Op, forward: Callable[..., Any]) -> Callable[..., Tensor] | None:
@@ -188,20 +191,23 @@ def attach(
     needed: Sequence[int],
     scope: Scope | None,
 ) -> Kind:
-    """`graph.attach` for a blank node and new memory. The caller sets `value` and `dtype`."""
+    """`graph.attach` for a blank node and new memory. The caller describes the value."""
+    global _user_code
     frame = sys._getframe(2)
-    while PACKAGE in (code := frame.f_code).co_filename and frame.f_back:
-        frame = frame.f_back
+    if (code := frame.f_code) is not _user_code:
+        while code.co_filename.startswith(PACKAGE) and (outer := frame.f_back):
+            frame, code = outer, outer.f_code
+        _user_code = code
     result._node = node
     result._requires_grad = True
     node.id = next_id()
     node.op = op
     node.arguments = parents
     node.needed = needed
-    node.shape = result.array.shape
     node.version = result._version
     node.count = 0
     node.owner = ref(result)
     node.scope = scope
-    node.source = (code, frame.f_lasti)
+    node.code = code
+    node.instruction = frame.f_lasti
     return node

@@ -1,6 +1,7 @@
 """The node that `fast_forward` makes. `graph.Node` and `graph.record` are its definition.
 
-It notes a call as it was, and works out what a plain node would have saved only if someone asks.
+It notes a call as it was, and works out what a plain node would hold only if someone asks. Each
+tuple or dict that is not made is also one less for the garbage collector to visit.
 """
 
 from __future__ import annotations
@@ -8,10 +9,12 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from types import CodeType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from minigrad.backend import Array
+from minigrad.backend import Array, Shape
 from minigrad.engine.graph import Node, Version
+from minigrad.provenance import Source
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor
@@ -23,18 +26,36 @@ NEVER_WRITTEN = Version()  # stands in for the version of an operand that is no 
 BoundRule: TypeAlias = tuple[Callable[..., Any], int | slice | None]
 
 
-class FastNode(Node):
+class BlankNode(Node):
+    """A node that `fast_forward.attach` fills in."""
+
+    code: CodeType
+    instruction: int
+
+    __init__ = object.__init__
+
+    @cached_property
+    def source(self) -> Source:  # type: ignore[override]
+        return self.code, self.instruction
+
+
+class FastNode(BlankNode):
     """For an op whose tensors are among its first two arguments."""
 
     op: Op
     call: Sequence[Any]  # the arguments, with arrays for tensors, and then the output
-    first: Version  # of the first argument, and its count at the time
+    is_small: bool  # whether it holds nothing that `freeing` would free
+    # For each of the two arguments: its version, the count at the time, and what flowed to it.
+    first: Version
     first_count: int
+    first_flow: Array = None
     second: Version
     second_count: int
-    is_small: bool  # whether it holds nothing that `freeing` would free
+    second_flow: Array = None
 
-    __init__ = object.__init__  # `fast_forward` fills it in
+    @cached_property
+    def shape(self) -> Shape:
+        return self.call[-1].shape
 
     @cached_property
     def saved(self) -> dict[str, Any]:  # type: ignore[override]
@@ -51,14 +72,28 @@ class FastNode(Node):
         ]
         return [x for x in found if x[0] in self.saved and x[1] is not NEVER_WRITTEN]
 
+    @property
+    def flows(self) -> dict[int, Array] | None:
+        both = enumerate([self.first_flow, self.second_flow])
+        return {position: flow for position, flow in both if flow is not None} or None
+
+    @flows.setter
+    def flows(self, flows: dict[int, Array] | None) -> None:
+        self.first_flow, self.second_flow = map((flows or {}).get, (0, 1))
+
     def remember(self, tensor: Tensor) -> None:
-        self.versions = self.versions  # worked out while `version` is still the saved output's
-        self.first_count = -1  # which makes `fast_backward` check them
+        self._work_out()  # while `version` is still that of the saved output
+        self.first_count = -1  # which makes `fast_backward` check `versions`
         super().remember(tensor)
 
     def free_saved(self, is_large: Callable[[Array], bool]) -> None:
-        super().free_saved(is_large)
-        self.call = ()
+        if not self.is_small:
+            self._work_out()
+            self.call = ()
+            super().free_saved(is_large)
+
+    def _work_out(self) -> None:
+        self.shape, self.saved, self.versions = self.shape, self.saved, self.versions
 
 
 def _reader(op: Op, name: str) -> Callable[[Sequence[Any]], Any]:
@@ -94,9 +129,9 @@ def _reserve_attributes() -> None:
     """CPython keeps attributes compactly only if one of a class's first objects had them too."""
     early = FastNode()
     for name in (
-        *("id", "op", "arguments", "needed", "shape", "dtype", "value", "version", "count"),
-        *("owner", "scope", "source", "released", "grad", "flows"),
-        *("call", "first", "first_count", "second", "second_count", "is_small"),
+        *("id", "op", "arguments", "needed", "dtype", "value", "version", "count", "owner"),
+        *("scope", "code", "instruction", "released", "grad", "call", "is_small"),
+        *("first", "first_count", "first_flow", "second", "second_count", "second_flow"),
     ):
         setattr(early, name, None)
 

@@ -13,6 +13,7 @@ from minigrad.backend import Array
 from minigrad.dtypes import float32, float64
 from minigrad.engine import Tensor, graph
 from minigrad.engine.fast_forward import attach, quiet_context
+from minigrad.engine.fast_node import BlankNode
 from minigrad.engine.op import Function, Op, Rule
 from minigrad.observers import state, unobserved
 from minigrad.speed import no_fast_paths
@@ -95,9 +96,9 @@ class Kernel:
                 for position, x in enumerate(arguments):
                     if x is not arrays[position]:
                         parents[position] = x._node or x.node
-                node = attach(object.__new__(KernelNode), op, result, parents, needed, state.scope)
+                node = attach(KernelNode(), op, result, parents, needed, state.scope)
                 node.remember(result)
-                node.dtype = result.array.dtype
+                node.shape, node.dtype = result.array.shape, result.array.dtype
                 node.kernel, node.gradients, node.definition = kernel, gradients, definition
                 node.saved, node.versions = dict(zip(op.parameters, arrays, strict=True)), versions
             op.announce(arguments, result)
@@ -106,7 +107,7 @@ class Kernel:
         return cast(Function, call)
 
 
-class KernelNode(graph.Node):
+class KernelNode(BlankNode):
     """A node whose gradients come from its kernel rather than from rules."""
 
     kernel: Kernel

@@ -142,8 +142,13 @@ def _row_picker(dataset: Any) -> Callable[[Any], list[Tensor]] | None:
 def _rows_of(tensors: Sequence[Tensor], rows: Array) -> list[Tensor]:
     if rows.dtype.kind == "i" and not any(x.requires_grad or x.is_cuda for x in tensors):
         with contextlib.suppress(IndexError):  # indexing the tensors words the error
-            return [Tensor._wrap(tensor.array[rows]) for tensor in tensors]
+            return [Tensor._wrap(_take(tensor.array, rows)) for tensor in tensors]
     return [tensor[rows] for tensor in tensors]
+
+
+def _take(array: Array, rows: Array) -> Array:
+    """`take` is quicker than indexing, but would first copy all of an array that has gaps."""
+    return array.take(rows, axis=0) if array.flags.c_contiguous else array[rows]
 
 
 def _on_host(indices: Any) -> Array:
