@@ -76,7 +76,6 @@ class _OneBlasThread:
         with self._lock:
             self._inside += 1
             if self._inside == 1:
-                self._former = []
                 for get_threads, set_threads, _ in _blas():
                     if (threads := get_threads()) > 1:
                         self._former.append((set_threads, threads))
@@ -85,9 +84,9 @@ class _OneBlasThread:
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._inside -= 1
-            if self._inside == 0:
-                for set_threads, threads in self._former:
-                    set_threads(threads)
+            while self._inside == 0 and self._former:
+                set_threads, threads = self._former.pop()
+                set_threads(threads)
 
 
 one_blas_thread = _OneBlasThread()

@@ -1,8 +1,8 @@
 """A fast path for calling an op. `Op._apply` and `graph.record` are its definition: read those.
 
-On small tensors, Python's bookkeeping costs more than the arithmetic. These two functions do the
-same bookkeeping in a straight line for the usual case, float tensors of one dtype on the CPU, and
-hand every other case to the definition.
+On small tensors, Python's bookkeeping costs more than the arithmetic. These functions do the same
+bookkeeping in a straight line for the usual case, float tensors of one dtype on the CPU, and hand
+every other case to the definition.
 """
 
 from __future__ import annotations

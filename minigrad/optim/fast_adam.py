@@ -4,6 +4,7 @@ The formula is the same, rearranged to need one division and one scratch array. 
 is `ElementwiseOptimizer._step_one` in a straight line.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -89,17 +90,24 @@ def update(
         w *= 1 - lr * weight_decay
     elif weight_decay:
         g = g + weight_decay * w
-    scratch = g * (1 - beta1)
-    m *= beta1
+    old1, new1, old2, new2 = _shares(beta1, beta2, w.dtype)
+    scratch = g * new1
+    m *= old1
     m += scratch
-    np.square(g, out=scratch)
-    scratch *= 1 - beta2
-    v *= beta2
+    np.square(g, scratch)
+    scratch *= new2
+    v *= old2
     v += scratch
 
     root_of_correction = math.sqrt(1 - beta2**t)
-    np.sqrt(v, out=scratch)
+    np.sqrt(v, scratch)
     scratch += eps * root_of_correction
-    np.divide(m, scratch, out=scratch)
+    np.divide(m, scratch, scratch)
     scratch *= lr * root_of_correction / (1 - beta1**t)
     w -= scratch
+
+
+@functools.lru_cache(maxsize=16)
+def _shares(beta1: float, beta2: float, dtype: np.dtype[Any]) -> list[Array]:
+    """As arrays, since converting a Python float takes NumPy as long as a small product."""
+    return [np.array(share, dtype) for share in (beta1, 1 - beta1, beta2, 1 - beta2)]

@@ -7,19 +7,9 @@ import minigrad as mg
 from minigrad import optim
 from minigrad.engine.graph import Node, backward_order
 from minigrad.engine.totals import raw
-from minigrad.observers import Observer
 from minigrad.ops import fast_arrays
 from minigrad.optim import fast_adam
-
-
-class Nosy(Observer):
-    """Following ops and edges makes the engine take its definitions."""
-
-    def on_op(self, op, arguments, output):
-        pass
-
-    def on_edge(self, node, position, upstream, contribution, total):
-        pass
+from tests.fast.support import Nosy
 
 
 def everything_recorded():

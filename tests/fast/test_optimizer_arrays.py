@@ -55,3 +55,60 @@ def test_a_large_parameter_follows_pytorch_and_its_terms(name, monkeypatch):
     np.testing.assert_allclose(w.detach(), twin.detach(), rtol=1e-9, atol=1e-12)
     np.testing.assert_allclose(w.detach().flatten(), shown.value, rtol=0, atol=1e-14)
     assert len(fast_steps) == (34 * 12 if "Adam" in name else 0)  # the first step is plain
+
+
+def transposed(w, optimizer):
+    w.data = w.detach().T.contiguous().T
+
+
+def in_double(w, optimizer):
+    w.data = w.detach().double()
+
+
+def with_a_plain_count(w, optimizer):
+    optimizer.state[w]["step"] = 7
+
+
+def with_no_memory(w, optimizer):
+    del optimizer.state[w]["exp_avg"]
+
+
+def with_other_options(w, optimizer):
+    options = {"lr": np.float64(0.2), "betas": (0.5, 0.6), "decoupled_weight_decay": False}
+    optimizer.param_groups[0].update(options)
+
+
+@pytest.mark.parametrize("kind", [optim.Adam, optim.AdamW])
+@pytest.mark.parametrize(
+    "change", [transposed, in_double, with_a_plain_count, with_no_memory, with_other_options]
+)
+def test_adam_follows_a_change_between_steps(kind, change):
+    def trained():
+        mg.manual_seed(0)
+        w, bias, scale, unused = (
+            mg.randn(shape, requires_grad=True) for shape in [(40, 30), (3,), (), (2,)]
+        )
+        optimizer = kind([w, bias, scale, unused], lr=0.1, weight_decay=0.1)
+        for step in range(6):
+            if step == 3:
+                change(w, optimizer)
+            for parameter in (w, bias, scale):
+                parameter.grad = mg.randn_like(parameter)
+            optimizer.step()
+        assert unused not in optimizer.state
+        return [x.array for p in (w, bias, scale) for x in (p, *optimizer.state[p].values())]
+
+    fast = trained()
+    with mg.no_fast_paths():
+        for ours, expected in zip(fast, trained(), strict=True):
+            np.testing.assert_allclose(ours, expected, rtol=0, atol=2e-6, strict=True)
+
+
+def test_a_fast_step_counts_as_a_write():
+    w = mg.ones(2000, requires_grad=True)
+    optimizer, w.grad = optim.Adam([w]), mg.ones(2000)
+    optimizer.step()
+    loss = (w * w).sum()
+    optimizer.step()
+    with pytest.raises(RuntimeError, match="modified by an in-place operation"):
+        loss.backward()

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -49,6 +50,23 @@ def test_blas_gets_its_threads_back():
             assert set(counts()) <= {1}
             raise KeyError
         assert counts() == before
+
+
+def test_blas_is_held_for_any_thread_that_trains():
+    def counts():
+        with threads.one_blas_thread:
+            return {library.get_threads() for library in threads._blas()}
+
+    with needs.module("threadpoolctl").threadpool_limits(2), ThreadPoolExecutor(1) as other:
+        assert counts() == other.submit(counts).result() <= {1}
+
+
+@pytest.mark.parametrize("work", [2, 2.9, 3, 1000])
+def test_the_parts_of_a_product_cover_it_once(work, thread_count):
+    for length in range(1, 40):
+        parts = threads._cut_with_head_start(length, work)
+        assert [i for part in parts for i in range(length)[part]] == list(range(length))
+        assert all(part.start < part.stop for part in parts)
 
 
 def test_a_task_runs_once_whoever_makes_the_call():

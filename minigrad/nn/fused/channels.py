@@ -110,7 +110,7 @@ def by_batch(definition: ByBatch) -> ByBatch:
     def call(
         input: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float
     ) -> tuple[Tensor, Tensor, Tensor]:
-        if weight is None or bias is None or BatchNorm.arrays_for(input, weight, bias) is None:
+        if weight is None or bias is None or not BatchNorm.takes(input, weight, bias):
             return definition(input, weight, bias, eps)
         mean, variance = map(Tensor._wrap, _statistics(input.array))
         return normalize(input, weight, bias, eps, mean, variance), mean, variance

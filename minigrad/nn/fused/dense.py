@@ -178,7 +178,7 @@ class CrossEntropy(Kernel):
             and input.ndim == 2
             and target.shape == input.shape[:1]
             and target.dtype == np.int64
-            and np.maximum.reduce(target.view(np.uint64)) < input.shape[1]  # so, negatives are huge
+            and target.view(np.uint64).max() < input.shape[1]  # read so, a negative one is huge
         )
 
     def __init__(self, input: Array, target: Array, *options: Any) -> None:
@@ -189,7 +189,9 @@ class CrossEntropy(Kernel):
         picked = scores.take(self.labelled)
         self.weights = np.exp(scores, out=scores)
         self.totals = np.add.reduce(self.weights)
-        self.out = np.asarray(np.add.reduce(np.log(self.totals) - picked) / len(target))
+        losses = np.log(self.totals)
+        losses -= picked
+        self.out = np.array(float(np.add.reduce(losses)) / len(target), input.dtype)
 
     def by_input(self, g: Array) -> Array:
         share = float(g) / len(self.totals)

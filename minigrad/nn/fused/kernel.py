@@ -44,14 +44,16 @@ class Kernel:
         return g
 
     @classmethod
-    def arrays_for(cls, *arguments: Any) -> list[Any] | None:
-        """The arguments as the kernel takes them, or None where the definition must run."""
-        first = arguments[0].array
+    def is_worth(cls, first: Array) -> bool:
+        """Whether the first argument is large, of floats, and on the CPU."""
         if type(first) is not np.ndarray or first.size < cls.least_size or not state.fast_paths:
-            return None
-        arrays = [x.array if isinstance(x, Tensor) else x for x in arguments]
-        is_float = first.dtype is float32 or first.dtype is float64
-        return arrays if is_float and cls.accepts(*arrays) else None
+            return False
+        return first.dtype is float32 or first.dtype is float64
+
+    @classmethod
+    def takes(cls, *tensors: Tensor) -> bool:
+        """Whether the kernel would run with these as its first arguments."""
+        return cls.is_worth(tensors[0].array) and cls.accepts(*[x.array for x in tensors])
 
     @classmethod
     def replaces(cls, definition: Function) -> Function:
@@ -63,25 +65,34 @@ class Kernel:
 
         forward.__name__ = cls.name
         op = Op(forward, {name: Rule(lambda g: g, text) for name, text in cls.formulas.items()})
-        gradients = [getattr(cls, f"by_{name}", None) for name in op.parameters]
+        names = op.parameters
+        gradients = [getattr(cls, f"by_{name}", None) for name in names]
 
         @functools.wraps(definition)
         def call(*arguments: Any) -> Any:
-            arrays = cls.arrays_for(*arguments)
-            if arrays is None:
+            if not cls.is_worth(arguments[0].array):
                 return definition(*arguments)
-            parents, needed, versions, is_recording = list(arguments), [], [], state.grad_enabled
+            here = state.__dict__
+            arrays, parents, needed, saved, versions = [*arguments], [*arguments], [], {}, []
             for position, x in enumerate(arguments):
-                if x is arrays[position]:
+                name = names[position]
+                if not isinstance(x, Tensor):
+                    saved[name] = x
                     continue
-                if is_recording and (x._requires_grad if x._view is None else x.requires_grad):
+                arrays[position] = saved[name] = x.array
+                if not here["grad_enabled"]:
+                    continue
+                parents[position] = x._node if x._node and x._view is None else x.node
+                if x._requires_grad:
                     if gradients[position] is None:
                         return definition(*arguments)
                     needed.append(position)
-                if (name := op.parameters[position]) not in cls.unread:
+                if name not in cls.unread:
                     versions.append((name, x._version, x._version.count))
+            if not cls.accepts(*arrays):
+                return definition(*arguments)
 
-            for observer in state.observers:
+            for observer in here["observers"]:
                 if observer.follows_ops:
                     observer.on_op_start(op, arguments)
             if cls.uses_blas:
@@ -89,18 +100,17 @@ class Kernel:
                     kernel = quiet_context().run(cls, *arrays)
             else:
                 kernel = quiet_context().run(cls, *arrays)
-            result = Tensor._wrap(kernel.out)
+            result = object.__new__(Tensor)
+            result.array = out = kernel.out
+            result._version = graph.Version()
             del kernel.out  # The user may change the result in place, so no gradient may read it.
 
             if needed:
-                for position, x in enumerate(arguments):
-                    if x is not arrays[position]:
-                        parents[position] = x._node or x.node
-                node = attach(KernelNode(), op, result, parents, needed, state.scope)
-                node.remember(result)
-                node.shape, node.dtype = result.array.shape, result.array.dtype
+                node = attach(KernelNode(), op, result, parents, needed, here["scope"])
+                node.shape, node.dtype = out.shape, out.dtype
+                node.value = out if out.nbytes <= graph.LARGEST_KEPT_VALUE else None
                 node.kernel, node.gradients, node.definition = kernel, gradients, definition
-                node.saved, node.versions = dict(zip(op.parameters, arrays, strict=True)), versions
+                node.saved, node.versions = saved, versions
             op.announce(arguments, result)
             return result
 

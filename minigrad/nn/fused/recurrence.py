@@ -212,7 +212,7 @@ def over_sequence(run: Run) -> Run:
     @functools.wraps(run)
     def fast_run(layer: Any, sequence: Tensor, first: State, suffix: str) -> tuple[Tensor, State]:
         *weights, projection = layer._weights(suffix)
-        if projection is not None or LSTM.arrays_for(sequence, *first) is None:
+        if projection is not None or not LSTM.takes(sequence, *first):
             return run(layer, sequence, first, suffix)
         is_reverse = suffix.endswith("reverse")
         packed = _lstm(sequence[::-1] if is_reverse else sequence, *first, *weights)
