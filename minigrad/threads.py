@@ -51,7 +51,11 @@ def _blas() -> list[_Blas]:
 
 
 def _controls(library: Any) -> tuple[Callable[[], int], Callable[[int], object]]:
-    """OpenBLAS's own functions, if possible: threadpoolctl's are slow, and obey only one thread."""
+    """Functions that get and set a library's number of threads.
+
+    For OpenBLAS we take its own. Threadpoolctl's are slower, and in version 3.8 they ignore all
+    callers but the first thread that used them.
+    """
     if library.internal_api == "openblas" and library.threading_layer == "pthreads":
         for name in library.check_symbols:
             if hasattr(library.dynlib, name):

@@ -1,6 +1,7 @@
-"""A fast path for `backward.backward`, which is its definition: read that.
+"""A fast path for `backward._run`, which is its definition: read that.
 
-It is the same pass with the helpers written out, for a fresh graph on the CPU that has no hooks.
+It is for a graph on the CPU that has no hooks, and that no pass has been through. So it can mark
+the nodes as it goes, and wipe the marks if a rule fails.
 """
 
 from __future__ import annotations
@@ -45,23 +46,23 @@ def run(
     former = here["in_backward"], here["grad_enabled"]
     here["in_backward"], here["grad_enabled"] = True, False
     try:
-        found, large, over_budget = _propagate(order, totals, release)
-    except BaseException:  # a pass that fails leaves no trace
+        found, large, not_kept = _propagate(order, totals, release)
+    except BaseException:
         for node in order:
             node.released, node.grad, node.flows = False, None, None
         raise
     finally:
         here["in_backward"], here["grad_enabled"] = former
     freeing.free_at_next_pass(large)
-    if over_budget:
-        freeing.free_large(over_budget)
+    if not_kept:
+        freeing.free_large(not_kept)
 
     for node, gradient in found:
         tensor = node.owner()
         if tensor is None or not tensor._requires_grad or tensor._node is not node:
             continue
-        is_known = id(tensor) in engine.tensor.with_gradients
-        if is_known and tensor._grad is None and type(gradient) is ndarray:
+        is_listed = id(tensor) in engine.tensor.with_gradients  # else the setter must list it
+        if is_listed and tensor._grad is None and type(gradient) is ndarray:
             grad = tensor._grad = object.__new__(engine.Tensor)
             grad.array, grad._version = gradient.copy(), Version()
         else:
@@ -72,7 +73,7 @@ def run(
 def _propagate(
     order: Sequence[Any], totals: Totals, release: bool
 ) -> tuple[list[tuple[Node, Any]], list[Node], list[Node]]:
-    found, large, over_budget = [], [], []
+    found, large, not_kept = [], [], []
     sums, room = totals.sums, freeing.BUDGET
     observers = state.observers and [x for x in state.observers if x.wants_gradients]
     for node in order:
@@ -85,19 +86,20 @@ def _propagate(
                 found.append((node, g))
         if op is None:
             continue
-        node.released = release
+        if release:
+            node.released = True
         if g is None:
-            over_budget.append(node)
+            not_kept.append(node)
             continue
 
-        if type(node) is FastNode:
+        if type(node) is FastNode and (call := node.call):  # unless another pass has freed it
             if (
                 node.first.count != node.first_count
                 or node.second.count != node.second_count
                 or node.version.count != node.count
             ):
                 node.check_saved()
-            call, is_small = node.call, node.is_small
+            is_small = node.is_small
             for position in node.needed:
                 rule, part = op.fast_rules[position]
                 flow = rule(g) if part is None else rule(g, call[part])
@@ -121,12 +123,12 @@ def _propagate(
 
         if room < 0:
             node.flows = None
-            over_budget.append(node)
+            not_kept.append(node)
         else:
             node.grad = g
             if not is_small:
                 large.append(node)
-    return found, large, over_budget
+    return found, large, not_kept
 
 
 def _send(flow: Any, node: Node, position: int, totals: Totals) -> Any:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 Kind = TypeVar("Kind", bound=BlankNode)
 
 PLAIN_OPTIONS = frozenset([int, float, bool, tuple, str, type(None)])
-SMALL_BYTES = 4 * freeing.SMALL  # of all the arrays of a call, so that each of them is small
+SMALL_BYTES = freeing.SMALL * float32.itemsize  # of all the arrays of a call together
 
 ndarray, new, new_tuple = np.ndarray, object.__new__, tuple.__new__
 
@@ -191,7 +191,7 @@ def attach(
     needed: Sequence[int],
     scope: Scope | None,
 ) -> Kind:
-    """`graph.attach` for a blank node and new memory. The caller describes the value."""
+    """`graph.attach` for a blank node. The caller adds `value`, `dtype`, and a view's `count`."""
     global _user_code
     frame = sys._getframe(2)
     if (code := frame.f_code) is not _user_code:

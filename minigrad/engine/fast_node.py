@@ -46,6 +46,7 @@ class FastNode(BlankNode):
     call: Sequence[Any]  # the arguments, with arrays for tensors, and then the output
     is_small: bool  # whether it holds nothing that `freeing` would free
     # For each of the two arguments: its version, the count at the time, and what flowed to it.
+    # The output has `version` and `count`, as in any node.
     first: Version
     first_count: int
     first_flow: Array = None
@@ -82,18 +83,22 @@ class FastNode(BlankNode):
         self.first_flow, self.second_flow = map((flows or {}).get, (0, 1))
 
     def remember(self, tensor: Tensor) -> None:
-        self._work_out()  # while `version` is still that of the saved output
-        self.first_count = -1  # which makes `fast_backward` check `versions`
+        self._forget_call()  # while `version` is still that of the saved output
         super().remember(tensor)
 
     def free_saved(self, is_large: Callable[[Array], bool]) -> None:
         if not self.is_small:
-            self._work_out()
-            self.call = ()
+            self._forget_call()
             super().free_saved(is_large)
 
-    def _work_out(self) -> None:
+    def free_value(self) -> None:
+        self._forget_call()
+        super().free_value()
+
+    def _forget_call(self) -> None:
+        """Become like a plain node: reading the cached properties fills them."""
         self.shape, self.saved, self.versions = self.shape, self.saved, self.versions
+        self.call = ()
 
 
 def _reader(op: Op, name: str) -> Callable[[Sequence[Any]], Any]:

@@ -72,7 +72,7 @@ def free_large(nodes: Iterable[Node]) -> None:
             node.free_saved(_is_large)
             for holder in (node, *node.arguments):
                 if isinstance(holder, Node) and _is_large(holder.value):
-                    holder.value = None
+                    holder.free_value()
 
 
 def _is_large(array: Any) -> bool:

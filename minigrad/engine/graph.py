@@ -107,6 +107,9 @@ class Node:
             if is_large(self.saved.get(name)):
                 del self.saved[name]
 
+    def free_value(self) -> None:
+        self.value = None
+
     def check_saved(self) -> None:
         for name, version, count in self.versions:
             if name not in self.saved:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def writable_array(tensor: Tensor) -> Array:
-    """The tensor's array, for an untracked write that follows at once. All writes come here."""
+    """The tensor's array, for an untracked write that follows at once."""
     if reason := refusal(tensor):
         raise GraphError(f"cannot change {describe(tensor)} in place: {reason}")
     tensor._version.count += 1

@@ -15,7 +15,7 @@ from minigrad.engine.operands import require_tensor
 from minigrad.errors import ShapeError
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
-from minigrad.nn.fused import images
+from minigrad.nn.fused import strips
 from minigrad.nn.padding import Borders, bordered
 from minigrad.ops import windows
 
@@ -87,7 +87,7 @@ def _convolve(
     return _correlate(input, weight, bias, stride, borders, dilation, groups)
 
 
-@images.Conv2d.replaces
+@strips.Conv2d.replaces
 def _correlate(
     input: Tensor,
     weight: Tensor,

@@ -14,7 +14,7 @@ from minigrad.engine.op import composite
 from minigrad.engine.operands import require_floats
 from minigrad.nn import checks
 from minigrad.nn.convolution import Sizes, require_images, require_room
-from minigrad.nn.fused import images
+from minigrad.nn.fused import max_pooling
 from minigrad.nn.padding import Borders, bordered
 from minigrad.ops import axes, windows
 from minigrad.ops.creation import arange
@@ -69,7 +69,7 @@ def _overhang(size: int, padding: int, span: int, step: int) -> int:
     return last_start + span - (size + 2 * padding) if 0 <= last_start < padding + size else 0
 
 
-@images.MaxPool2d.replaces
+@max_pooling.MaxPool2d.replaces
 def _max_pool(input: Tensor, grid: _Grid) -> Tensor:
     # The border is -inf, since a 0 would beat every negative input. The first of a tie wins.
     return grid.windows(input, background=-math.inf).max(dim=0).values

@@ -133,4 +133,5 @@ class AdamW(Adam):
         return super()._options(group | {"decoupled_weight_decay": True})
 
     def _step_group(self, group: Group, parameters: list[Tensor]) -> None:
+        # The fast path reads the group itself, and not `_options`.
         super()._step_group(group | {"decoupled_weight_decay": True}, parameters)

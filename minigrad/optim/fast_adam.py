@@ -41,7 +41,7 @@ def step(group: Group, states: dict[Tensor, dict[str, Any]]) -> list[Tensor]:
             continue
         t = int(count.array.item()) + 1
         for tensor in (parameter, first, second):
-            tensor._version.count += 1
+            tensor._version.count += 1  # as `inplace.writable_array` does
         w, m, v = parameter.array, first.array, second.array
         function: Any = update if w.size < 2 * threads.BLOCK else _update_in_blocks
         quietly(function, w, grad.array, m, v, t, *options)
@@ -59,12 +59,14 @@ def _is_large(parameters: list[Tensor]) -> bool:
 
 
 def _are_plain(*tensors: Any) -> bool:
-    """Whether all are on the CPU, of one dtype, in rows with no gaps, and free to be written."""
+    """Whether all are on the CPU, of one dtype, with no gaps, and free to be written."""
     dtype = tensors[0].array.dtype
     for tensor in tensors:
         if tensor is None or type(array := tensor.array) is not np.ndarray or not array.ndim:
             return False
-        if array.dtype is not dtype or not array.flags.carray or tensor._version.refusal:
+        if array.dtype != dtype or tensor._version.refusal:
+            return False
+        if not (array.flags.carray or array.flags.farray):
             return False
     return True
 

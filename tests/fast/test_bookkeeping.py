@@ -1,5 +1,8 @@
 """The engine's and the optimizer's fast paths against their definitions."""
 
+import pickle
+import weakref
+
 import numpy as np
 import pytest
 
@@ -98,3 +101,52 @@ def test_relu():
     values = np.random.default_rng(0).choice([np.nan, np.inf, -np.inf, -1.5, 2.0], (70, 80))
     for a in (values, values.T, values[::-1], np.broadcast_to(values[0], (70, 80))):
         np.testing.assert_array_equal(fast_arrays.relu(a), np.maximum(a, 0), strict=True)
+
+
+def with_inner_pass(x, inner_pass):
+    class Nested(mg.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x * 1
+
+        @staticmethod
+        def backward(ctx, g):
+            with mg.enable_grad():
+                inner_pass()
+            return g
+
+    return Nested.apply(x).sum()
+
+
+def test_a_pass_goes_on_through_a_node_that_an_inner_pass_freed():
+    w = mg.ones(10, 10, requires_grad=True)
+    shared = w.T
+    with_inner_pass(shared, lambda: mg.autograd.grad(shared.sum(), w)).backward()
+    assert w.grad.sum() == 100
+
+
+def test_what_an_inner_pass_used_up_stays_used_up():
+    w = mg.ones(3, requires_grad=True)
+    square = w * w
+    with_inner_pass(square, lambda: square.sum().backward()).backward(retain_graph=True)
+    with pytest.raises(RuntimeError, match="second time"):
+        square.sum().backward()
+
+
+def test_a_pass_that_stops_at_a_node_frees_its_value():
+    hidden = mg.ones(1000, requires_grad=True) + 1
+    memory, loss = weakref.ref(hidden.array), hidden.sum()
+    mg.autograd.grad(loss, hidden)
+    del hidden
+    assert memory() is None and loss.grad_fn
+
+
+def test_unpickled_tensors_take_the_fast_paths():
+    """Their dtypes equal NumPy's own, but are other objects."""
+    layer = mg.nn.Linear(100, 20)
+    optimizer, x = optim.Adam(layer.parameters()), pickle.loads(pickle.dumps(mg.ones(100, 100)))
+    assert layer(x).grad_fn.name() == "LinearBackward"
+    layer(x).sum().backward()
+    optimizer.step()
+    optimizer.load_state_dict(pickle.loads(pickle.dumps(optimizer.state_dict())))
+    assert fast_adam.step(optimizer.param_groups[0], optimizer.state) == []

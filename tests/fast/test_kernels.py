@@ -7,7 +7,7 @@ import minigrad as mg
 from minigrad import nn
 from minigrad.engine.graph import backward_order
 from minigrad.nn import functional as F
-from minigrad.nn.fused import images
+from minigrad.nn.fused import strips
 from minigrad.nn.fused.kernel import KernelNode
 
 
@@ -107,8 +107,8 @@ def test_values_and_gradients(name, dtype):
 def test_convolutions_of_any_geometry(seed, monkeypatch):
     """Strides beyond the filter and padding beyond its reach leave rows that nothing reads."""
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr(images.Conv2d, "least_size", 1)
-    monkeypatch.setattr(images, "BAND_BYTES", int(rng.choice([1, 10**4, 10**6])))
+    monkeypatch.setattr(strips.Conv2d, "least_size", 1)
+    monkeypatch.setattr(strips, "BAND_BYTES", int(rng.choice([1, 10**4, 10**6])))
     kernel, stride, padding = rng.integers([[1], [1], [0]], [[6], [5], [7]], (3, 2)).tolist()
     size = [int(rng.integers(12)) + max(k - 2 * p, 1) for k, p in zip(kernel, padding, strict=True)]
     shapes = [(8, 2, *size), (3, 2, *kernel), (3,)]

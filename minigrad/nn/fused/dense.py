@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,14 +20,13 @@ def column_sums(matrix: Array) -> Array:
     return _ones(len(matrix), matrix.dtype) @ matrix  # BLAS is faster at this
 
 
-@functools.lru_cache(maxsize=8)
-def _ones(count: int, dtype: np.dtype[Any]) -> Array:
-    return np.ones(count, dtype)
+def _remembering_short(make: Callable[..., Array]) -> Callable[..., Array]:
+    """Making a short constant vector takes as long as using it. Long ones are not worth keeping."""
+    remembered = functools.lru_cache(maxsize=8)(make)
+    return lambda length, dtype: (remembered if length <= 4096 else make)(length, dtype=dtype)
 
 
-@functools.lru_cache(maxsize=8)
-def _counting(count: int) -> Array:
-    return np.arange(count)
+_ones, _counting = _remembering_short(np.ones), _remembering_short(np.arange)
 
 
 def row_means(matrix: Array) -> Array:
@@ -185,7 +185,7 @@ class CrossEntropy(Kernel):
         scores = input.T.copy()  # NumPy reduces long columns much faster than short rows
         scores -= np.maximum.reduce(scores)
         self.labelled = target * len(target)
-        self.labelled += _counting(len(target))
+        self.labelled += _counting(len(target), target.dtype)
         picked = scores.take(self.labelled)
         self.weights = np.exp(scores, out=scores)
         self.totals = np.add.reduce(self.weights)

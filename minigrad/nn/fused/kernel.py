@@ -44,16 +44,16 @@ class Kernel:
         return g
 
     @classmethod
-    def is_worth(cls, first: Array) -> bool:
-        """Whether the first argument is large, of floats, and on the CPU."""
+    def suits(cls, first: Array) -> bool:
+        """Whether the first argument is large, of floats and on the CPU, with fast paths on."""
         if type(first) is not np.ndarray or first.size < cls.least_size or not state.fast_paths:
             return False
-        return first.dtype is float32 or first.dtype is float64
+        return first.dtype in (float32, float64)
 
     @classmethod
     def takes(cls, *tensors: Tensor) -> bool:
         """Whether the kernel would run with these as its first arguments."""
-        return cls.is_worth(tensors[0].array) and cls.accepts(*[x.array for x in tensors])
+        return cls.suits(tensors[0].array) and cls.accepts(*[x.array for x in tensors])
 
     @classmethod
     def replaces(cls, definition: Function) -> Function:
@@ -70,7 +70,7 @@ class Kernel:
 
         @functools.wraps(definition)
         def call(*arguments: Any) -> Any:
-            if not cls.is_worth(arguments[0].array):
+            if not cls.suits(arguments[0].array):
                 return definition(*arguments)
             here = state.__dict__
             arrays, parents, needed, saved, versions = [*arguments], [*arguments], [], {}, []
