@@ -18,14 +18,14 @@ from minigrad import nn, optim
 from minigrad.utils.data import DataLoader, TensorDataset
 
 
-def ratio(slow, fast, rounds=25):
+def ratio(slow, fast, collector="gc.enable()", rounds=25):
     """The time of one function over that of another, in turns of about equal length."""
     slow_once, fast_once = (statistics.mean(measure.step_times(f, 0.2)) for f in (slow, fast))
     seconds = max(slow_once, 0.2)
 
     def mean_time(function, once):
         calls = round(seconds / once)
-        return timeit.timeit(function, "gc.enable()", number=calls) / calls
+        return timeit.timeit(function, collector, number=calls) / calls
 
     return measure.spread(
         mean_time(slow, slow_once) / mean_time(fast, fast_once) for _ in range(rounds)
@@ -94,6 +94,7 @@ def main():
     for ops in (600, 6000):
         deep, shallow = (workloads.elementwise(mg, "cpu", count) for count in (10 * ops, ops))
         measure.row(f"10 times the graph depth, from {ops} ops", ratio(deep, shallow), 12)
+        measure.row("The same with no garbage collection", ratio(deep, shallow, "pass"), "")
     measure.row("`import minigrad` after NumPy, ms", import_cost(), 100)
     cores = os.cpu_count()
     for work, count in itertools.product(
