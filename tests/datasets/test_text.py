@@ -58,7 +58,7 @@ def test_another_old_encoding_is_asked_for_and_not_misread(saved, encoding, word
         ("é\r\nété ".encode() + b"\xe9", "line 2, character 5 is not valid utf-8"),
         ("abc".encode("utf-16")[:-1], "line 1, character .* is not valid utf-16"),
         (b"one line\nand a\0 zero, in a text that is long enough", "line 2, character 6 is a zero"),
-        (gzip.compress(b"abc")[:-3], "cut short"),
+        (gzip.compress(b"abc", mtime=0)[:-3], "cut short"),
         (b"", "it is empty"),
         (b"%PDF-1.7", "a PDF"),
         (b"{\\rtf1", "rich text"),
