@@ -127,7 +127,7 @@ def sizes(option: str, value: Any, count: int, least: int = 1) -> tuple[int, ...
 def probability(option: str, value: float) -> float:
     if not 0 <= value <= 1:
         raise ValueError(f"{option} must be from 0 to 1, not {value}.")
-    return value if type(value) is float else adopt(value)
+    return adopt(value)
 
 
 def unusual(module: object, **defaults: Any) -> str:

@@ -13,8 +13,7 @@ Dims: TypeAlias = int | Sequence[int] | None
 def axis(a: Any, dim: int, new: int = 0) -> int:
     """An axis of `a` counted from the front. `new` is 1 where an op adds an axis."""
     count = max(a.ndim + new, 1)  # a 0-d tensor answers to 0 and -1
-    if type(dim) is not int:
-        dim = whole_number(dim, "dim")
+    dim = whole_number(dim, "dim")
     if not -count <= dim < count:
         raise IndexError(
             f"dim {dim} is out of range for shape {tuple(a.shape)}: use {-count} to {count - 1}."

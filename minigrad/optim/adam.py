@@ -3,7 +3,6 @@
 from typing import Unpack
 
 from minigrad.backend import Array
-from minigrad.engine import Tensor
 from minigrad.optim import fast_adam
 from minigrad.optim.elementwise import ElementwiseOptimizer, Hints, maximum, sqrt
 from minigrad.optim.optimizer import Group, Params
@@ -87,11 +86,11 @@ class Adam(ElementwiseOptimizer):
         step = rate * m_hat  # step
         w -= step  # new weight
 
-    def _step_group(self, group: Group, parameters: list[Tensor]) -> None:
-        if self._update is Adam._update:
-            parameters = fast_adam.step(group, self.state)
-        if parameters:
-            super()._step_group(group, parameters)
+    def _step_group(self, group: Group) -> None:
+        if self._update is not Adam._update:  # a subclass with a formula of its own
+            super()._step_group(group)
+        elif others := fast_adam.step(group, self.state):
+            super()._step_group(group | {"params": others})
 
 
 class AdamW(Adam):
@@ -132,6 +131,6 @@ class AdamW(Adam):
         # Even with options that were loaded from a plain Adam.
         return super()._options(group | {"decoupled_weight_decay": True})
 
-    def _step_group(self, group: Group, parameters: list[Tensor]) -> None:
+    def _step_group(self, group: Group) -> None:
         # The fast path reads the group itself, and not `_options`.
-        super()._step_group(group | {"decoupled_weight_decay": True}, parameters)
+        super()._step_group(group | {"decoupled_weight_decay": True})

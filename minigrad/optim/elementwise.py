@@ -76,13 +76,13 @@ class ElementwiseOptimizer(Optimizer):
             raise TypeError("step() takes no loss. Call loss.backward(), then optimizer.step().")
         loss = None if closure is None else enable_grad(closure)()
         for group in self.param_groups:
-            self._step_group(group, group["params"])
+            self._step_group(group)
         return loss
 
-    def _step_group(self, group: Group, parameters: list[Tensor]) -> None:
+    def _step_group(self, group: Group) -> None:
         options = self._options(group)
         with np.errstate(all="ignore"):  # as in PyTorch, a run that diverges does so quietly
-            for parameter in parameters:
+            for parameter in group["params"]:
                 if (grad := parameter.grad) is not None:
                     self._step_one(parameter, grad, group, options)
 

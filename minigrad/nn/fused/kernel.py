@@ -100,9 +100,8 @@ class Kernel:
                     kernel = quiet_context().run(cls, *arrays)
             else:
                 kernel = quiet_context().run(cls, *arrays)
-            result = object.__new__(Tensor)
-            result.array = out = kernel.out
-            result._version = graph.Version()
+            out = kernel.out
+            result = Tensor._wrap(out)
             del kernel.out  # The user may change the result in place, so no gradient may read it.
 
             if needed:
