@@ -19,7 +19,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import minigrad as mg
-from minigrad.render.graph.layout import lay_out
+from minigrad.views.graph.layout import lay_out
 
 OPS = 10_000
 FIRST_PICTURE_TARGET, STEP_TARGET = 2.0, 0.050  # seconds

@@ -14,7 +14,7 @@ from measure import header, machine, row
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.stress import many_runs
 
-MOST_GROWTH = 5  # MB
+MAX_GROWTH = 5  # MB
 MEGABYTES = "__import__('psutil').Process().memory_info().rss / 2**20"
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -35,5 +35,5 @@ with tempfile.TemporaryDirectory() as folder, many_runs.started_kernel(Path(fold
         row(10 * ten, f"{memory[-1]:.1f}", f"{objects:,}", left or "nothing")
 
 growth = memory[-1] - memory[(tens - 1) // 2]
-print(f"\nGrowth in the second half: {growth:.1f} MB (at most {MOST_GROWTH})")
-sys.exit(not is_clean or growth > MOST_GROWTH)
+print(f"\nGrowth in the second half: {growth:.1f} MB (at most {MAX_GROWTH})")
+sys.exit(not is_clean or growth > MAX_GROWTH)

@@ -22,8 +22,8 @@ import measure
 import workloads
 
 import minigrad as mg
-from minigrad.observers import state
-from minigrad.views.live import LATER_UPDATE_SECONDS, in_notebook
+from minigrad.runtime.observers import state
+from minigrad.views.common.live import LATER_UPDATE_SECONDS, in_notebook
 
 TARGET = 0.10
 MODELS = ("mlp", "cnn", "lstm")

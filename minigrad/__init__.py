@@ -8,31 +8,13 @@ from math import inf, nan, pi
 from minigrad.engine import Tensor  # first: the engine loads the ops in an order that works
 
 # isort: split
-from minigrad import accelerator, autograd, backends, cuda, func, pytorch_names, random
+from minigrad import accelerator, autograd, backends, cuda, func, random
 from minigrad._version import __version__
 from minigrad.autograd.checking import check_gradients
 from minigrad.autograd.passes import clear_grads
-from minigrad.backend import device
 from minigrad.cuda import best_device
-from minigrad.dtypes import bool_ as bool
-from minigrad.dtypes import float16, float32, float64, int8, int16, int32, int64, uint8
 from minigrad.engine.op import Rule, op
 from minigrad.engine.tensor import Size
-from minigrad.errors import (
-    AnomalyError,
-    DeviceError,
-    DTypeError,
-    GraphError,
-    MinigradError,
-    ShapeError,
-)
-from minigrad.grad_mode import (
-    enable_grad,
-    inference_mode,
-    is_grad_enabled,
-    no_grad,
-    set_grad_enabled,
-)
 from minigrad.ops.arithmetic import (
     add,
     div,
@@ -155,6 +137,25 @@ from minigrad.ops.random import (
 from minigrad.ops.reductions import all, amax, amin, any, count_nonzero, cumsum, prod, sum
 from minigrad.ops.shapes import clone, flatten, permute, reshape, squeeze, t, transpose, unsqueeze
 from minigrad.ops.statistics import mean, norm, std, std_mean, var
+from minigrad.runtime import pytorch_names
+from minigrad.runtime.backend import device
+from minigrad.runtime.dtypes import bool_ as bool
+from minigrad.runtime.dtypes import float16, float32, float64, int8, int16, int32, int64, uint8
+from minigrad.runtime.errors import (
+    AnomalyError,
+    DeviceError,
+    DTypeError,
+    GraphError,
+    MinigradError,
+    ShapeError,
+)
+from minigrad.runtime.grad_mode import (
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    no_grad,
+    set_grad_enabled,
+)
 from minigrad.scalar import Value
 from minigrad.speed import keep_freed_memory as _keep_freed_memory
 from minigrad.speed import no_fast_paths
@@ -181,29 +182,29 @@ _LAZY = {
     "diagnose": "diagnose",
     "save": "serialization",
     "load": "serialization",
-    "profile": "inspection",
-    "log_ops": "inspection",
-    "summary": "inspection",
-    "draw": "views.graph",
-    "explain": "views.debugger",
-    "playground": "views.sliders",
-    "watch": "views.dashboard",
-    "load_run": "views.dashboard",
-    "compare": "views.dashboard",
-    "landscape": "views.race",
-    "decision_boundary": "views.boundary",
+    "profile": "views.inspection",
+    "log_ops": "views.inspection",
+    "summary": "views.inspection",
+    "draw": "views.graph.draw",
+    "explain": "views.explain.view",
+    "playground": "views.graph.playground",
+    "watch": "views.training.dashboard",
+    "load_run": "views.training.dashboard",
+    "compare": "views.training.dashboard",
+    "landscape": "views.race.view",
+    "decision_boundary": "views.boundary.view",
 }
 
 if _typing.TYPE_CHECKING:
     from minigrad import datasets, diagnose, nn, optim, transforms, utils
-    from minigrad.inspection import log_ops, profile, summary
     from minigrad.serialization import load, save
-    from minigrad.views.boundary import decision_boundary
-    from minigrad.views.dashboard import compare, load_run, watch
-    from minigrad.views.debugger import explain
-    from minigrad.views.graph import draw
-    from minigrad.views.race import landscape
-    from minigrad.views.sliders import playground
+    from minigrad.views.boundary.view import decision_boundary
+    from minigrad.views.explain.view import explain
+    from minigrad.views.graph.draw import draw
+    from minigrad.views.graph.playground import playground
+    from minigrad.views.inspection import log_ops, profile, summary
+    from minigrad.views.race.view import landscape
+    from minigrad.views.training.dashboard import compare, load_run, watch
 else:
 
     def __getattr__(name: str) -> object:

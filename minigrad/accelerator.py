@@ -1,7 +1,7 @@
 """Ask for a GPU without naming its maker, with the names of `torch.accelerator`."""
 
-from minigrad import backend, pytorch_names
 from minigrad.cuda import device_count, is_available, synchronize
+from minigrad.runtime import backend, pytorch_names
 
 __all__ = ["current_accelerator", "device_count", "is_available", "synchronize"]
 

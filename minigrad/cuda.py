@@ -2,10 +2,10 @@
 
 import sys
 
-from minigrad import backend, pytorch_names
-from minigrad.backend import DeviceLike
-from minigrad.errors import OutOfMemoryError
 from minigrad.ops import random
+from minigrad.runtime import backend, pytorch_names
+from minigrad.runtime.backend import DeviceLike
+from minigrad.runtime.errors import OutOfMemoryError
 
 __all__ = [
     "OutOfMemoryError",

@@ -7,16 +7,16 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from minigrad import pytorch_names
 from minigrad.autograd import passes
 from minigrad.engine import Tensor
 from minigrad.engine.graph import Node, backward_order
 from minigrad.engine.operands import describe, require_floats, require_tensor
-from minigrad.errors import ShapeError
-from minigrad.grad_mode import enable_grad
-from minigrad.observers import state
 from minigrad.ops.creation import eye, ones_like, zeros_like
 from minigrad.ops.joining import stack
+from minigrad.runtime import pytorch_names
+from minigrad.runtime.errors import ShapeError
+from minigrad.runtime.grad_mode import enable_grad
+from minigrad.runtime.observers import state
 
 __all__ = ["grad", "hessian", "jacrev", "jvp", "vjp"]
 

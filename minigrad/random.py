@@ -1,7 +1,7 @@
 """The default generator, with the names of `torch.random`."""
 
-from minigrad import pytorch_names
 from minigrad.ops.random import get_rng_state, manual_seed, set_rng_state
+from minigrad.runtime import pytorch_names
 
 __all__ = ["get_rng_state", "manual_seed", "set_rng_state"]
 

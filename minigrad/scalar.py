@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any, NamedTuple
 
-from minigrad import floats
-from minigrad.observers import state
-from minigrad.provenance import Scope, Source, next_id, user_source
+from minigrad.runtime import floats
+from minigrad.runtime.observers import state
+from minigrad.runtime.provenance import Scope, Source, next_id, user_source
 
 
 class ScalarOp(NamedTuple):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from minigrad.observers import state
+from minigrad.runtime.observers import state
 
 
 @contextmanager

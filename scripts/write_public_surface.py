@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from types import FunctionType
 
-from minigrad.observers import Observer
+from minigrad.runtime.observers import Observer
 
 FILE = Path(__file__).parents[1] / "tests" / "public_surface.txt"
 
@@ -33,14 +33,14 @@ NAMESPACES = [
 ]
 # Classes that have no public name, but whose objects users get
 RESULTS = [
-    "minigrad.inspection.model_summary.Summary",
-    "minigrad.views.boundary.Boundary",
-    "minigrad.views.comparison.Comparison",
-    "minigrad.views.dashboard.Run",
-    "minigrad.views.debugger.Explanation",
-    "minigrad.views.graph.GraphPicture",
-    "minigrad.views.race.Race",
-    "minigrad.views.sliders.Playground",
+    "minigrad.views.inspection.model_summary.Summary",
+    "minigrad.views.boundary.view.Boundary",
+    "minigrad.views.training.comparison.Comparison",
+    "minigrad.views.training.dashboard.Run",
+    "minigrad.views.explain.view.Explanation",
+    "minigrad.views.graph.draw.GraphPicture",
+    "minigrad.views.race.view.Race",
+    "minigrad.views.graph.playground.Playground",
 ]
 INTERNAL = {"minigrad.Tensor.node"}
 KINDS_OF_MEMBER = (FunctionType, classmethod, staticmethod, property, cached_property)

@@ -16,26 +16,20 @@ PACKAGE = Path(mg.__file__).parent
 
 # From the bottom up. A module may import from its own layer and from those before it.
 LAYERS = [
-    "_version errors files floats hooks observers provenance pytorch_names",
-    "backend dtypes grad_mode speed",
-    "scalar threads",
+    "_version runtime speed",
+    "scalar kernels",
     "engine ops",
     "autograd func cuda backends accelerator random",
     "nn optim utils transforms datasets serialization",
-    "trace",
-    "diagnose",
-    "render",
-    "inspection",
-    "views",
+    "recording diagnose views",
     "__init__",
     "course",
-    "grading",
     "cli",
     "__main__",
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer.split()}
 # Jupyter finds a rich display only as a method of the object.
-EXCEPTIONS = {("engine/protocols.py", "render")}
+EXCEPTIONS = {("engine/protocols.py", "views")}
 
 
 def imported_parts(path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from minigrad import files
+from minigrad.runtime import files
 from tests.support import needs
 
 ROOT = Path(__file__).parents[1]

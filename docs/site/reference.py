@@ -14,13 +14,13 @@ from typing import Any
 from sphinx.application import Sphinx
 
 import minigrad as mg
-from minigrad.observers import Observer
+from minigrad.runtime.observers import Observer
 
 # Every other namespace is reached from these.
 ROOTS = ["minigrad", "minigrad.transforms", "minigrad.course"]
 # `minigrad` itself has too many names for one page. The first matching package decides.
 PAGES_OF_THE_TOP = {
-    "Views and inspection": ("minigrad.views", "minigrad.inspection"),
+    "Views and inspection": ("minigrad.views",),
     "Tensor and Value": ("minigrad.engine.tensor", "minigrad.scalar"),
     "Ops": ("minigrad.ops",),
     "Gradients, devices and files": ("",),

@@ -1,11 +1,11 @@
 """Gradients on request, ops with a hand-written backward, and the hunt for a NaN."""
 
-from minigrad import pytorch_names
 from minigrad.autograd.anomaly import detect_anomaly, set_detect_anomaly
 from minigrad.autograd.checking import gradcheck
 from minigrad.autograd.function import Function
 from minigrad.autograd.passes import backward, grad, gradients
 from minigrad.engine import Tensor
+from minigrad.runtime import pytorch_names
 
 __all__ = [
     "Function",

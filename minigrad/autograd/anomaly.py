@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from minigrad import backend, provenance
-from minigrad.backend import Array
 from minigrad.engine import Tensor
 from minigrad.engine.graph import Node, describe_call
 from minigrad.engine.op import Op
-from minigrad.errors import AnomalyError
-from minigrad.observers import Observer, state
+from minigrad.runtime import backend, provenance
+from minigrad.runtime.backend import Array
+from minigrad.runtime.errors import AnomalyError
+from minigrad.runtime.observers import Observer, state
 
 USUAL_CAUSES = {
     "log": "log needs a positive input: clamp it, or use log_softmax.",
@@ -29,7 +29,7 @@ class detect_anomaly(Observer):
     >>> with mg.autograd.detect_anomaly():
     ...     mg.tensor([1.0, 0.0]).log()
     Traceback (most recent call last):
-    minigrad.errors.AnomalyError: log (...) made an infinity in the forward pass...
+    minigrad.runtime.errors.AnomalyError: log (...) made an infinity in the forward pass...
     """
 
     def __init__(self, check_nan: bool = True) -> None:

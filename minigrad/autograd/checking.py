@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import backend, dtypes
 from minigrad.autograd.passes import grad
-from minigrad.backend import Array
 from minigrad.engine import Tensor
 from minigrad.engine.operands import name_of
-from minigrad.errors import GraphError
-from minigrad.grad_mode import enable_grad, no_grad
 from minigrad.ops.creation import tensor
 from minigrad.ops.joining import cat
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array
+from minigrad.runtime.errors import GraphError
+from minigrad.runtime.grad_mode import enable_grad, no_grad
 from minigrad.scalar import Value, backward_steps
 
-MOST_ELEMENTS = 100_000  # each costs two calls of the function
+MAX_ELEMENTS = 100_000  # each costs two calls of the function
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ def check_gradients(
         for position, x in enumerate(inputs)
         if isinstance(x, Value) or (isinstance(x, Tensor) and x.is_floating_point())
     }
-    if not 0 < (count := sum(point.size for point in points.values())) <= MOST_ELEMENTS:
+    if not 0 < (count := sum(point.size for point in points.values())) <= MAX_ELEMENTS:
         raise ValueError(
-            f"check_gradients nudges from 1 to {MOST_ELEMENTS:,} numbers, and the inputs have "
+            f"check_gradients nudges from 1 to {MAX_ELEMENTS:,} numbers, and the inputs have "
             f"{count:,}. Pass small tensors of floats, or Values."
         )
 

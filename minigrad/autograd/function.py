@@ -7,17 +7,17 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
-from minigrad import backend
-from minigrad.backend import Array
 from minigrad.engine import Tensor, graph
 from minigrad.engine.op import Op, Rule
 from minigrad.engine.operands import require_tensor
 from minigrad.engine.totals import own_copy
-from minigrad.errors import GraphError
-from minigrad.grad_mode import no_grad
-from minigrad.observers import state
 from minigrad.ops.joining import cat
-from minigrad.provenance import Scope
+from minigrad.runtime import backend
+from minigrad.runtime.backend import Array
+from minigrad.runtime.errors import GraphError
+from minigrad.runtime.grad_mode import no_grad
+from minigrad.runtime.observers import state
+from minigrad.runtime.provenance import Scope
 
 
 class Context:

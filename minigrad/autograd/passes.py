@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from minigrad import backend
 from minigrad.engine import Tensor, freeing
 from minigrad.engine import backward as engine
 from minigrad.engine.graph import Node, backward_order
 from minigrad.engine.operands import describe, require_tensor
 from minigrad.engine.tensor import with_gradients
 from minigrad.engine.totals import own_copy
-from minigrad.errors import GraphError
-from minigrad.grad_mode import GradMode
 from minigrad.ops.creation import zeros_like
+from minigrad.runtime import backend
+from minigrad.runtime.errors import GraphError
+from minigrad.runtime.grad_mode import GradMode
 
 Tensors = Tensor | Iterable[Tensor]
 Seeds = Tensor | Sequence[Tensor | None] | None

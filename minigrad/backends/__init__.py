@@ -1,7 +1,7 @@
 """Answers the questions that PyTorch scripts ask before they choose a device."""
 
-from minigrad import pytorch_names
 from minigrad.backends import cudnn, mps
+from minigrad.runtime import pytorch_names
 
 __all__ = ["cudnn", "mps"]
 

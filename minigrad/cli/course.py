@@ -66,8 +66,8 @@ def comma_separated(text: str) -> list[str]:
 
 def run(arguments: argparse.Namespace) -> int:
     from minigrad.course import catalog, handout
+    from minigrad.course.grading.for_nbgrader import assignment_files
     from minigrad.course.style import plural
-    from minigrad.grading.for_nbgrader import assignment_files
 
     folder, form = arguments.folder.expanduser().resolve(), arguments.form
     require_a_fit_folder(folder, form, arguments.exercises)

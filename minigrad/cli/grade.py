@@ -11,10 +11,10 @@ from urllib.parse import quote
 
 from minigrad.cli.course import comma_separated
 from minigrad.cli.lessons import shipped_lessons
-from minigrad.files import write_atomically
+from minigrad.runtime.files import write_atomically
 
 if TYPE_CHECKING:
-    from minigrad.grading.marking import Report
+    from minigrad.course.grading.marking import Report
 
 CSV, HTML = (".csv", ".txt", ""), (".html", ".htm", "")
 
@@ -63,10 +63,10 @@ def _path(text: str) -> Path:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from minigrad.grading.answers import Settings
-    from minigrad.grading.marking import grade
-    from minigrad.grading.process import Limits
-    from minigrad.grading.roster import read_roster
+    from minigrad.course.grading.answers import Settings
+    from minigrad.course.grading.marking import grade
+    from minigrad.course.grading.process import Limits
+    from minigrad.course.grading.roster import read_roster
 
     if arguments.jobs is not None and arguments.jobs < 1:
         raise ValueError(f"--jobs must be 1 or more, not {arguments.jobs}.")
@@ -138,7 +138,7 @@ def show_progress(done: int, total: int) -> None:
 
 def files_of(report: Report, arguments: argparse.Namespace) -> dict[Path, dict[Path, bytes]]:
     """For each file or folder that was asked for, the files to write."""
-    from minigrad.grading import pages, records
+    from minigrad.course.grading import pages, records
 
     files, links = {}, None
     if csv := arguments.csv:
@@ -184,8 +184,8 @@ def write_all(outputs: dict[Path, dict[Path, bytes]]) -> int:
 
 
 def outline(report: Report, with_totals: bool) -> str:
+    from minigrad.course.grading.records import version_of
     from minigrad.course.style import plural
-    from minigrad.grading.records import version_of
 
     mean = sum(marked.total for marked in report.with_work) / len(report.with_work)
     lines = [

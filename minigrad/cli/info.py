@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import backend, cuda
+from minigrad import cuda
 from minigrad._version import __version__
 from minigrad.datasets.digits import FILES
 from minigrad.datasets.folders import data_folders
 from minigrad.datasets.search import find_parts
+from minigrad.runtime import backend
 
 PACKAGES = (
     "numpy",

@@ -9,7 +9,7 @@ import itertools
 import json
 from pathlib import Path
 
-from minigrad.files import write_atomically
+from minigrad.runtime.files import write_atomically
 
 RECORD = ".minigrad-lessons.json"
 RECORD_VERSION = 1

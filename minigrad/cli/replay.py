@@ -20,7 +20,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from minigrad.views.dashboard import load_run
+    from minigrad.views.training.dashboard import load_run
 
     page: Path = arguments.file
     if not page.exists():

@@ -14,8 +14,8 @@ from minigrad.course.registry import is_marking, known
 from minigrad.utils.data import DataLoader, TensorDataset
 
 if TYPE_CHECKING:
-    from minigrad.views.dashboard import Run
-    from minigrad.views.debugger import Explanation
+    from minigrad.views.explain.view import Explanation
+    from minigrad.views.training.dashboard import Run
 
 ALWAYS = ("linear", "activation", "loss", "optimizer", "loop")
 WIDTH = 64

@@ -22,7 +22,7 @@ from minigrad.course.running import fresh_unless_given, isolated, seed_all, stud
 from minigrad.course.verifying import answer_from
 
 if TYPE_CHECKING:
-    from minigrad.views.dashboard import Run
+    from minigrad.views.training.dashboard import Run
 
 EXAMPLE_STUDENT = "student-01"
 TRAINING_DIGITS = 2000

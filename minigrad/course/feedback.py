@@ -7,9 +7,9 @@ from minigrad.course import style
 from minigrad.course.result import Comparison, Failure, Result, Shown
 
 SIGNS = {"right": "✓", "partly": "◐", "wrong": "✗", "blank": "○"}
-COLOURS = {"right": style.GREEN, "partly": style.AMBER, "wrong": style.RED, "blank": style.GREY}
+COLORS = {"right": style.GREEN, "partly": style.AMBER, "wrong": style.RED, "blank": style.GREY}
 SMALLEST = "The smallest case that fails"
-MOST_PARTS = 12
+MAX_PARTS = 12
 
 
 def outcome_of(result: Result) -> str:
@@ -27,8 +27,8 @@ def _columns(
 ) -> tuple[list[str], list[tuple[str, list[Shown]]]]:
     """The headings, and for each part its label and values. Wrong parts are never left out."""
     parts = failure.comparisons
-    if len(parts) > MOST_PARTS:
-        parts = tuple(part for part in parts if not part.is_right)[:MOST_PARTS]
+    if len(parts) > MAX_PARTS:
+        parts = tuple(part for part in parts if not part.is_right)[:MAX_PARTS]
     if not parts or not (parts[0].expected or parts[0].actual):
         return [], []
     expected = "One right result" if failure.complaint else "Expected"
@@ -84,7 +84,7 @@ def as_html(result: Result) -> str:
         body += _callout(style.AMBER, f"<b>Likely cause.</b> {style.prose(known.message)}")
     if result.failure:
         body += _failure_html(result.failure)
-    return style.card(COLOURS[outcome], f"{SIGNS[outcome]} {result.title}", _points(result), body)
+    return style.card(COLORS[outcome], f"{SIGNS[outcome]} {result.title}", _points(result), body)
 
 
 def _failure_html(failure: Failure) -> str:
@@ -112,10 +112,10 @@ def _input(name: str, shown: Shown) -> str:
     return f'<div style="{look}">{pair}</div>'
 
 
-def _callout(colour: str, html: str) -> str:
+def _callout(color: str, html: str) -> str:
     return (
         f'<div style="margin-top:8px;padding:6px 10px;border-radius:4px;overflow-wrap:anywhere;'
-        f'background-color:rgba({colour},0.17)">{html}</div>'
+        f'background-color:rgba({color},0.17)">{html}</div>'
     )
 
 
@@ -130,8 +130,8 @@ def _code(html: str, wrap: bool = False) -> str:
 
 
 def _value(shown: Shown, heading: str = "") -> str:
-    colour = style.RED if heading == "Yours" else style.GREEN
-    look = f"font-weight:bold;border-radius:2px;background-color:rgba({colour},0.25)"
+    color = style.RED if heading == "Yours" else style.GREEN
+    look = f"font-weight:bold;border-radius:2px;background-color:rgba({color},0.25)"
     html, done = "", 0
     for start, end in shown.marks:
         html += f'{escape(shown.text[done:start])}<span style="{look}">'

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from minigrad.provenance import PACKAGE
+from minigrad.runtime.provenance import PACKAGE
 
 OTHER_FRAMEWORKS = ("torch", "jax", "tensorflow", "keras", "autograd", "micrograd", "tinygrad")
 COURSE = os.path.dirname(__file__) + os.sep

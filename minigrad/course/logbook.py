@@ -10,8 +10,8 @@ from pathlib import Path
 
 from minigrad.course import style
 from minigrad.course.exercise import Exercise
-from minigrad.course.feedback import COLOURS, SIGNS
-from minigrad.files import write_atomically
+from minigrad.course.feedback import COLORS, SIGNS
+from minigrad.runtime.files import write_atomically
 
 FILE = ".minigrad-progress.json"
 VERSION = 1
@@ -145,4 +145,4 @@ def _bar(entries: list[Entry]) -> str:
 
 def _chip(entry: Entry) -> str:
     tip = f"{style.plural(entry.attempts, 'check')}, {style.plural(entry.hints, 'hint')}"
-    return style.chip(_label(entry, SIGNS), COLOURS[entry.outcome], tip)
+    return style.chip(_label(entry, SIGNS), COLORS[entry.outcome], tip)

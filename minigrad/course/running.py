@@ -17,12 +17,12 @@ import numpy as np
 import minigrad as mg
 from minigrad.course.guard import COURSE, Guard, is_library
 from minigrad.course.values import freeze
-from minigrad.observers import unobserved
+from minigrad.runtime.observers import unobserved
 
 if TYPE_CHECKING:
     from minigrad.course.exercise import Exercise
 
-MOST_PRINTED = 1000
+MAX_PRINTED = 1000
 
 
 class Case(NamedTuple):
@@ -88,7 +88,7 @@ def isolated() -> Iterator[None]:
 
 class _Printed(io.StringIO):
     def write(self, text: str) -> int:
-        super().write(text[: max(0, MOST_PRINTED - self.tell())])
+        super().write(text[: max(0, MAX_PRINTED - self.tell())])
         return len(text)
 
 

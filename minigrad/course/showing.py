@@ -10,8 +10,8 @@ from minigrad import Tensor
 from minigrad.course.result import Shown
 from minigrad.course.values import Opaque, as_numbers, differing, freeze
 
-MOST_CHARACTERS = 600
-MOST_ELEMENTS = 72
+MAX_CHARACTERS = 600
+MAX_ELEMENTS = 72
 NOISE = 1e-13  # far below any difference that a check minds
 NUMBER = re.compile(r"-?(?:\d[\d.]*(?:e[-+]\d+)?|inf|nan)|True|False")
 
@@ -21,8 +21,8 @@ def show(thing: Any, digits: int = 6) -> Shown:
         thing = freeze(thing)
     shape = f"shape {thing.shape}" if isinstance(thing, np.ndarray) and thing.ndim else ""
     text = _text(thing, digits)
-    if len(text) > MOST_CHARACTERS and not shape:
-        text = text[:MOST_CHARACTERS] + " ..."
+    if len(text) > MAX_CHARACTERS and not shape:
+        text = text[:MAX_CHARACTERS] + " ..."
     return Shown(text, shape)
 
 
@@ -33,7 +33,7 @@ def show_pair(expected: Any, actual: Any, tolerance: float) -> tuple[Shown, Show
     if ours is None or theirs is None or ours.shape != theirs.shape:
         return show(expected), show(actual)
     wrong = differing(theirs, ours, tolerance)
-    pairs = list(zip(ours[wrong].flat[:MOST_ELEMENTS], theirs[wrong].flat, strict=False))
+    pairs = list(zip(ours[wrong].flat[:MAX_ELEMENTS], theirs[wrong].flat, strict=False))
     digits = next(
         (n for n in (4, 6, 8) if all(_number(a, n) != _number(b, n) for a, b in pairs)), 12
     )
@@ -59,12 +59,12 @@ def _text(thing: Any, digits: int) -> str:
     if isinstance(thing, Tensor):
         thing = freeze(thing)
     if isinstance(thing, np.ndarray):
-        visible = thing if thing.size <= MOST_ELEMENTS else thing.flat[:MOST_ELEMENTS]
+        visible = thing if thing.size <= MAX_ELEMENTS else thing.flat[:MAX_ELEMENTS]
         width = max((len(_number(x, digits)) for x in visible.flat), default=0)
         return np.array2string(
             thing,
             max_line_width=72,
-            threshold=MOST_ELEMENTS,
+            threshold=MAX_ELEMENTS,
             edgeitems=3 if thing.ndim < 3 else 2,
             formatter={"all": lambda x: _number(x, digits).rjust(width if thing.ndim > 1 else 0)},
             separator=", ",

@@ -13,7 +13,7 @@ from minigrad.course.values import as_numbers, same
 Parts: TypeAlias = dict[str, Any]  # one case's result, by the names of its parts
 Pair: TypeAlias = tuple[np.ndarray, np.ndarray]  # the student's numbers, and the right ones
 
-MOST_SHUFFLED = 4
+MAX_SHUFFLED = 4
 
 RETURNED_NONE = Diagnosis(
     "general/returned_none",
@@ -44,7 +44,7 @@ def diagnose(results: Sequence[tuple[Parts, Parts]], tolerance: float) -> tuple[
 def _are_shuffled(results: Sequence[tuple[Parts, Parts]], tolerance: float) -> bool:
     items = [(_items(yours), _items(right)) for yours, right in results]
     counts = {len(side) for pair in items for side in pair}
-    if len(counts) != 1 or not 2 <= min(counts) <= MOST_SHUFFLED:
+    if len(counts) != 1 or not 2 <= min(counts) <= MAX_SHUFFLED:
         return False
     _unchanged, *orders = itertools.permutations(range(min(counts)))
     return any(

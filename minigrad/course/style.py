@@ -1,7 +1,7 @@
 """The look that feedback, hints and progress share.
 
-Styles are inline and colours translucent: an untrusted notebook loses style sheets, and the paper
-may be light or dark. A colour never stands without a sign or a word.
+Styles are inline and colors translucent: an untrusted notebook loses style sheets, and the paper
+may be light or dark. A color never stands without a sign or a word.
 """
 
 import re
@@ -26,13 +26,13 @@ class Page(NamedTuple):
         return self.html
 
 
-def card(colour: str, heading: str, aside: str, body: str) -> str:
+def card(color: str, heading: str, aside: str, body: str) -> str:
     """`heading` and `aside` are text, and `body` is HTML."""
     return (
         f'<div class="minigrad-course tex2jax_ignore mathjax_ignore" style="max-width:860px;'
         "box-sizing:border-box;margin:4px 0;padding:8px 14px 10px;font-size:14px;line-height:1.45;"
-        f"border-left:4px solid rgb({colour});border-radius:4px;"
-        f'background-color:rgba({colour},0.07)">'
+        f"border-left:4px solid rgb({color});border-radius:4px;"
+        f'background-color:rgba({color},0.07)">'
         f'<div><span style="float:right;margin-left:16px">{escape(aside)}</span>'
         f"<b>{escape(heading)}</b></div>{body}</div>"
     )
@@ -48,10 +48,10 @@ def quiet(text: str) -> str:
     return f'<span style="opacity:0.72;font-size:12px">{escape(text)}</span>'
 
 
-def chip(text: str, colour: str = GREY, tip: str = "") -> str:
+def chip(text: str, color: str = GREY, tip: str = "") -> str:
     return (
         f'<span title="{escape(tip)}" style="display:inline-block;margin:2px 0;padding:1px 8px;'
-        f'border-radius:10px;background-color:rgba({colour},0.2)">{escape(text)}</span>'
+        f'border-radius:10px;background-color:rgba({color},0.2)">{escape(text)}</span>'
     )
 
 
@@ -92,8 +92,8 @@ def lesson_title(lesson: str) -> str:
     return f"{int(number)}. {words}" if is_numbered else words
 
 
-def note(heading: str, text: str, colour: str = BLUE) -> Page:
-    return Page(f"{heading}\n{text}", card(colour, heading, "", f"<div>{prose(text)}</div>"))
+def note(heading: str, text: str, color: str = BLUE) -> Page:
+    return Page(f"{heading}\n{text}", card(color, heading, "", f"<div>{prose(text)}</div>"))
 
 
 def listing(heading: str, text: str, code: str) -> Page:

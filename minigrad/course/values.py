@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad import Tensor, Value
 
-MOST_ITEMS = 100_000  # an endless generator must not hang the check
+MAX_ITEMS = 100_000  # an endless generator must not hang the check
 DEEPEST = 12
 FLOAT32_TOLERANCE = 1e-4
 SMALLEST_SCALE = 1e-3  # next to zero, a relative tolerance would refuse every rounding error
@@ -44,7 +44,7 @@ def freeze(thing: Any, depth: int = 0) -> Any:
         return Opaque(f"a {type(thing).__name__}")
     if isinstance(thing, Mapping):
         return {str(key): freeze(item, depth + 1) for key, item in thing.items()}
-    items = [freeze(item, depth + 1) for item in itertools.islice(thing, MOST_ITEMS)]
+    items = [freeze(item, depth + 1) for item in itertools.islice(thing, MAX_ITEMS)]
     if isinstance(thing, Set):
         return sorted(items, key=repr)
     return tuple(items) if isinstance(thing, tuple) else items

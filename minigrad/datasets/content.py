@@ -82,7 +82,7 @@ def read_all(file: io.BufferedIOBase, limit: int) -> bytes:
     return file.read(size)
 
 
-def impostor(start: bytes) -> str | None:
+def other_format(start: bytes) -> str | None:
     """What a file with these first bytes really is, if it is a kind that no reader takes."""
     if start.startswith(b"PK\x03\x04") and any(part in start[:4096] for part in OFFICE_PARTS):
         return f"it is an Excel workbook or another office file (.xlsx, .ods, .docx). {SAVE_AS}"

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minigrad.backend import Array
 from minigrad.datasets.download import DownloadError, RemoteFile, download
 from minigrad.datasets.folders import can_write_to, folders_for
 from minigrad.datasets.idx import read_array
 from minigrad.datasets.search import find_parts
 from minigrad.ops.creation import from_numpy
+from minigrad.runtime.backend import Array
 from minigrad.utils.data import TensorDataset
 
 SAMPLE_FOLDER = Path(__file__).parent / "sample"

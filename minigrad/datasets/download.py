@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from minigrad.datasets.content import decompressed
-from minigrad.files import write_atomically
+from minigrad.runtime.files import write_atomically
 
 if TYPE_CHECKING:
     from http.client import HTTPResponse

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from minigrad.backend import Array
-from minigrad.datasets.content import CHUNK_BYTES, impostor, reading
+from minigrad.datasets.content import CHUNK_BYTES, other_format, reading
 from minigrad.engine.tensor import Tensor
 from minigrad.ops.creation import from_numpy
+from minigrad.runtime.backend import Array
 
 MAX_BYTES = 2**31
 
@@ -78,4 +78,4 @@ def why_not_idx(start: bytes) -> str:
         return "it is empty. Get the file again"
     if start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
         return "it is a web page. Download the file itself again"
-    return impostor(start) or f"it is not an IDX file (it starts with {start[:8]!r})"
+    return other_format(start) or f"it is not an IDX file (it starts with {start[:8]!r})"

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from minigrad.datasets.content import impostor, read_all, reading
+from minigrad.datasets.content import other_format, read_all, reading
 
 MAX_BYTES = 2**28
 SAMPLE = 2**20  # characters or bytes that are enough to judge an encoding by
@@ -39,7 +39,7 @@ def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:
-    if reason := impostor(content):
+    if reason := other_format(content):
         raise ValueError(reason)
     encoding = encoding or recognise(content)
     try:

@@ -5,9 +5,9 @@ import numbers
 
 import numpy as np
 
-from minigrad.backend import Array
 from minigrad.ops.creation import from_numpy
 from minigrad.ops.random import Generator, default_generator
+from minigrad.runtime.backend import Array
 from minigrad.utils.data import TensorDataset
 
 

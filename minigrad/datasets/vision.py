@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import backend
 from minigrad.datasets import digits
 from minigrad.datasets.digits import Source
 from minigrad.datasets.download import RemoteFile
@@ -16,6 +15,7 @@ from minigrad.datasets.folders import folders_for
 from minigrad.datasets.search import find_parts
 from minigrad.engine.tensor import Tensor
 from minigrad.ops.creation import from_numpy
+from minigrad.runtime import backend
 from minigrad.transforms.basic import require_transform
 from minigrad.utils.data import Dataset
 

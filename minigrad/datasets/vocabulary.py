@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from minigrad.engine.tensor import Tensor
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.ops.creation import from_numpy
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 
 class CharVocabulary:

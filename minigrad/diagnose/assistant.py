@@ -6,12 +6,12 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from minigrad.diagnose.evidence.examiner import Examiner
+from minigrad.diagnose.evidence.records import Graph
 from minigrad.diagnose.registry import DETECTORS, Detector, Report, known, symptoms_of
-from minigrad.trace.evidence.examiner import Examiner
-from minigrad.trace.evidence.records import Graph
-from minigrad.trace.finding import Finding
-from minigrad.trace.training.recorder import Recorder
-from minigrad.trace.training.sampling import ProbeWarning
+from minigrad.recording.training.finding import Finding
+from minigrad.recording.training.recorder import Recorder
+from minigrad.recording.training.sampling import ProbeWarning
 
 
 class Assistant:

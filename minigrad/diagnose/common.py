@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from statistics import median
 
-from minigrad.trace.evidence.records import Evidence
+from minigrad.diagnose.evidence.records import Evidence
 
 # What nearly any mistake can bring about
 TOO_FAST = ("lr-too-high", "exploding-gradient")

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from minigrad.trace.evidence.records import Evidence
-from minigrad.trace.finding import MAX_FINDINGS
+from minigrad.diagnose.evidence.records import Evidence
+from minigrad.recording.training.finding import MAX_FINDINGS
 
 
 @dataclass(frozen=True)

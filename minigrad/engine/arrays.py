@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import backend, dtypes, engine
-from minigrad.backend import Array
-from minigrad.dtypes import DType
-from minigrad.errors import DTypeError, ShapeError
+from minigrad import engine
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array
+from minigrad.runtime.dtypes import DType
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 
 def from_data(data: Any, dtype: DType | None = None) -> Array:

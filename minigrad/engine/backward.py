@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import backend, engine
+from minigrad import engine
 from minigrad.engine import fast_backward, freeing, inplace
 from minigrad.engine.graph import Node, backward_order
 from minigrad.engine.operands import describe, require_tensor
 from minigrad.engine.totals import Totals, fit, own_copy, raw
-from minigrad.errors import GraphError, ShapeError
-from minigrad.grad_mode import GradMode
-from minigrad.observers import state
+from minigrad.runtime import backend
+from minigrad.runtime.errors import GraphError, ShapeError
+from minigrad.runtime.grad_mode import GradMode
+from minigrad.runtime.observers import state
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

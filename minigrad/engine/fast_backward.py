@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad import engine
-from minigrad.backend import CPU
 from minigrad.engine import freeing
 from minigrad.engine.fast_node import FastNode
 from minigrad.engine.graph import Node, Version
 from minigrad.engine.totals import Totals, fit, raw
-from minigrad.observers import state
+from minigrad.runtime.backend import CPU
+from minigrad.runtime.observers import state
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor
@@ -49,7 +49,7 @@ def run(
         found, large, not_kept = _propagate(order, totals, release)
     except BaseException:
         for node in order:
-            node.released, node.grad, node.flows = False, None, None
+            node.released, node.grad, node.edge_grads = False, None, None
         raise
     finally:
         here["in_backward"], here["grad_enabled"] = former
@@ -119,10 +119,10 @@ def _propagate(
             for position, flow in node.differentiate(g, node.needed):
                 flows[position] = flow = _send(flow, node, position, totals)
                 room -= flow.nbytes
-            node.flows = flows
+            node.edge_grads = flows
 
         if room < 0:
-            node.flows = None
+            node.edge_grads = None
             not_kept.append(node)
         else:
             node.grad = g

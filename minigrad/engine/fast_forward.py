@@ -17,12 +17,12 @@ from weakref import ref
 import numpy as np
 
 from minigrad import engine
-from minigrad.dtypes import float32, float64
 from minigrad.engine import freeing, graph, operands, views
 from minigrad.engine.fast_node import NEVER_WRITTEN, BlankNode, FastNode, bind_rules
-from minigrad.engine.graph import LARGEST_KEPT_VALUE, Version
-from minigrad.observers import state
-from minigrad.provenance import PACKAGE, Scope, next_id
+from minigrad.engine.graph import MAX_KEPT_VALUE, Version
+from minigrad.runtime.dtypes import float32, float64
+from minigrad.runtime.observers import state
+from minigrad.runtime.provenance import PACKAGE, Scope, next_id
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor
@@ -93,7 +93,7 @@ def _of_one_tensor(op: Op, forward: Callable[..., Any]) -> Callable[..., Tensor]
             _link(result, op, a, options)
         if (a._requires_grad if a._view is None else a.requires_grad) and here["grad_enabled"]:
             size = x.nbytes + out.nbytes
-            if size > LARGEST_KEPT_VALUE:
+            if size > MAX_KEPT_VALUE:
                 graph.record(op, arguments, (x, *options), result)
                 return result
             parents = (a._node or a.node, *options) if options else (a._node or a.node,)
@@ -168,7 +168,7 @@ def _of_two_operands(op: Op, forward: Callable[..., Any]) -> Callable[..., Tenso
         result._version = Version()
         if (a_wants or b_wants) and here["grad_enabled"]:
             size += out.nbytes
-            if size > LARGEST_KEPT_VALUE:
+            if size > MAX_KEPT_VALUE:
                 graph.record(op, arguments, (x, y), result)
                 return result
             parents = (a if x is a else a._node or a.node, b if y is b else b._node or b.node)

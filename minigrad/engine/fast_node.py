@@ -12,9 +12,9 @@ from functools import cached_property
 from types import CodeType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from minigrad.backend import Array, Shape
 from minigrad.engine.graph import Node, Version
-from minigrad.provenance import Source
+from minigrad.runtime.backend import Array, Shape
+from minigrad.runtime.provenance import Source
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor
@@ -74,12 +74,12 @@ class FastNode(BlankNode):
         return [x for x in found if x[0] in self.saved and x[1] is not NEVER_WRITTEN]
 
     @property
-    def flows(self) -> dict[int, Array] | None:
+    def edge_grads(self) -> dict[int, Array] | None:
         both = enumerate([self.first_flow, self.second_flow])
         return {position: flow for position, flow in both if flow is not None} or None
 
-    @flows.setter
-    def flows(self, flows: dict[int, Array] | None) -> None:
+    @edge_grads.setter
+    def edge_grads(self, flows: dict[int, Array] | None) -> None:
         self.first_flow, self.second_flow = map((flows or {}).get, (0, 1))
 
     def remember(self, tensor: Tensor) -> None:

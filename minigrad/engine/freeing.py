@@ -44,12 +44,12 @@ class Keepsakes:
                 node.released = True
         for node, (g, flows) in self.kept.items():
             node.grad = g
-            node.flows = flows
+            node.edge_grads = flows
         free_at_next_pass(self.kept)
         if len(self.kept) < len(order):
             over_budget = [node for node in order if node not in self.kept]
             for node in over_budget:
-                node.grad = node.flows = None
+                node.grad = node.edge_grads = None
             free_large(over_budget)
 
 
@@ -66,8 +66,10 @@ def free_large(nodes: Iterable[Node]) -> None:
     for node in nodes:
         if _is_large(node.grad):
             node.grad = None
-        if node.flows:
-            node.flows = {i: flow for i, flow in node.flows.items() if not _is_large(flow)}
+        if node.edge_grads:
+            node.edge_grads = {
+                i: flow for i, flow in node.edge_grads.items() if not _is_large(flow)
+            }
         if node.released:
             node.free_saved(_is_large)
             for holder in (node, *node.arguments):

@@ -11,17 +11,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from minigrad import backend, engine, provenance
-from minigrad.backend import Array
-from minigrad.errors import GraphError
-from minigrad.hooks import Hooks
-from minigrad.observers import state
+from minigrad import engine
+from minigrad.runtime import backend, provenance
+from minigrad.runtime.backend import Array
+from minigrad.runtime.errors import GraphError
+from minigrad.runtime.hooks import Hooks
+from minigrad.runtime.observers import state
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor
     from minigrad.engine.op import Op
 
-LARGEST_KEPT_VALUE = 4 * 2**20  # bytes; only the views want a value that no rule reads
+MAX_KEPT_VALUE = 4 * 2**20  # bytes; only the views want a value that no rule reads
 
 
 class Version:
@@ -52,7 +53,7 @@ class Node:
     source: provenance.Source | None = None
     grad: Array = None  # from the latest backward(); a leaf's is on its tensor
     through_time: Array = None  # of a fused recurrent layer: the RMS of each state's gradient
-    flows: dict[int, Array] | None = None  # what that pass sent to each argument
+    edge_grads: dict[int, Array] | None = None  # what that pass sent to each argument
 
     def __init__(self, tensor: Tensor) -> None:
         self.id = provenance.next_id()
@@ -65,7 +66,7 @@ class Node:
     def remember(self, tensor: Tensor) -> None:
         """Keep this tensor's array as the value to show."""
         self.version, self.count = tensor._version, tensor._version.count
-        self.value = tensor.array if tensor.array.nbytes <= LARGEST_KEPT_VALUE else None
+        self.value = tensor.array if tensor.array.nbytes <= MAX_KEPT_VALUE else None
 
     def array(self) -> Array | None:
         """The value, unless it is gone. A leaf gives its present value, even after an update."""

@@ -14,13 +14,14 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from minigrad import backend, dtypes, engine
-from minigrad.backend import Array
+from minigrad import engine
 from minigrad.engine import views
 from minigrad.engine.operands import adopt, describe, require_operand
-from minigrad.errors import DTypeError, GraphError, ShapeError
-from minigrad.observers import state
 from minigrad.ops import selection, shapes
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array
+from minigrad.runtime.errors import DTypeError, GraphError, ShapeError
+from minigrad.runtime.observers import state
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

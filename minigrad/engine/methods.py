@@ -6,7 +6,6 @@ import builtins
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Unpack
 
-from minigrad import dtypes
 from minigrad.engine.inplace import update
 from minigrad.ops import (
     arithmetic,
@@ -28,6 +27,7 @@ from minigrad.ops import (
     shapes,
     statistics,
 )
+from minigrad.runtime import dtypes
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
-from minigrad import backend, engine
-from minigrad.backend import Array
+from minigrad import engine
 from minigrad.engine import fast_forward, graph, operands, views
 from minigrad.engine.fast_node import BoundRule
 from minigrad.engine.samples import Sample
-from minigrad.observers import state
-from minigrad.provenance import Scope
+from minigrad.runtime import backend
+from minigrad.runtime.backend import Array
+from minigrad.runtime.observers import state
+from minigrad.runtime.provenance import Scope
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from minigrad import backend, dtypes, engine, provenance
-from minigrad.backend import CPU, Array
-from minigrad.dtypes import DType
-from minigrad.errors import DeviceError, DTypeError, MinigradError, ShapeError
+from minigrad import engine
+from minigrad.runtime import backend, dtypes, provenance
+from minigrad.runtime.backend import CPU, Array
+from minigrad.runtime.dtypes import DType
+from minigrad.runtime.errors import DeviceError, DTypeError, MinigradError, ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

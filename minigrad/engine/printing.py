@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import backend, dtypes
-from minigrad.backend import Array
 from minigrad.engine.operands import name_of
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor
 
-MOST_PRINTED = 1000  # elements; a larger tensor shows its corners
+MAX_PRINTED = 1000  # elements; a larger tensor shows its corners
 SAMPLE = 5
 
 
@@ -25,7 +25,7 @@ def as_code(tensor: Tensor) -> str:
         np.array2string(
             array,
             max_line_width=80,
-            threshold=MOST_PRINTED,
+            threshold=MAX_PRINTED,
             separator=", ",
             prefix="tensor(",
             formatter={"float_kind": _float_format(array)} if array.dtype.kind == "f" else None,
@@ -44,7 +44,7 @@ def as_code(tensor: Tensor) -> str:
 
 def _float_format(array: Array) -> Callable[[Any], str]:
     """One format and one width for all the elements that are shown, so that columns line up."""
-    if array.size > MOST_PRINTED:
+    if array.size > MAX_PRINTED:
         for axis, size in enumerate(array.shape):
             array = array.take([0, 1, 2, -3, -2, -1], axis) if size > 6 else array
     sizes = np.abs(array[np.isfinite(array) & (array != 0)]).astype(np.float64)

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from minigrad import backend, engine
+from minigrad import engine
 from minigrad.engine import printing
 from minigrad.engine.graph import Version
 from minigrad.engine.operands import describe
-from minigrad.errors import DeviceError, DTypeError, GraphError, ShapeError
-from minigrad.observers import state
 from minigrad.ops import axes
+from minigrad.runtime import backend
+from minigrad.runtime.errors import DeviceError, DTypeError, GraphError, ShapeError
+from minigrad.runtime.observers import state
 
 if TYPE_CHECKING:
     from minigrad.engine.tensor import Size, Tensor
@@ -208,6 +209,6 @@ class PythonProtocols:
 
     def _repr_html_(self: Tensor) -> str | None:
         # Jupyter looks for this method on the object, so here alone the engine names a view.
-        from minigrad.render.tensor import tensor_html
+        from minigrad.views.tensor.display import tensor_html
 
         return tensor_html(self)

@@ -10,15 +10,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from minigrad import backend, dtypes, pytorch_names
-from minigrad.backend import Array
 from minigrad.engine import arrays, backward, views
 from minigrad.engine.graph import Node, Version
 from minigrad.engine.methods import OpMethods
 from minigrad.engine.operands import describe, require_tensor
 from minigrad.engine.protocols import PythonProtocols
-from minigrad.errors import DTypeError, GraphError, ShapeError
-from minigrad.hooks import Hooks, RemovableHandle
+from minigrad.runtime import backend, dtypes, pytorch_names
+from minigrad.runtime.backend import Array
+from minigrad.runtime.errors import DTypeError, GraphError, ShapeError
+from minigrad.runtime.hooks import Hooks, RemovableHandle
 
 # Every tensor that has had a gradient, by id, for `clear_grads`.
 with_gradients: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()

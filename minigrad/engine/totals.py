@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import backend, engine
-from minigrad.backend import Array
+from minigrad import engine
 from minigrad.engine.graph import Node
-from minigrad.errors import DTypeError, ShapeError
-from minigrad.observers import state
 from minigrad.ops import conversion, selection, shapes
+from minigrad.runtime import backend
+from minigrad.runtime.backend import Array
+from minigrad.runtime.errors import DTypeError, ShapeError
+from minigrad.runtime.observers import state
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

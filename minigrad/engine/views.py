@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minigrad.engine.operands import shares_memory
-from minigrad.grad_mode import enable_grad
-from minigrad.observers import state
+from minigrad.runtime.grad_mode import enable_grad
+from minigrad.runtime.observers import state
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -3,7 +3,6 @@
 Start reading at `linear.py`, and then `module.py`.
 """
 
-from minigrad import pytorch_names
 from minigrad.nn import functional, init, utils
 from minigrad.nn.activations import (
     ELU,
@@ -49,6 +48,7 @@ from minigrad.nn.pooling_layers import (
 from minigrad.nn.recurrent import GRU, LSTM, RNN
 from minigrad.nn.resizing import Upsample
 from minigrad.nn.transformer import TransformerEncoder, TransformerEncoderLayer
+from minigrad.runtime import pytorch_names
 
 __all__ = [
     "ELU",

@@ -7,12 +7,9 @@ values. A mask is added to the scores, so that `-inf` in it gives a weight of ex
 import math
 from typing import Any
 
-from minigrad import dtypes
-from minigrad.backend import DeviceLike
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
 from minigrad.engine.operands import on_one_device, require_tensor
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe, named
 from minigrad.nn.dropout import dropout
@@ -23,6 +20,9 @@ from minigrad.nn.padding import bordered
 from minigrad.nn.parameter import blank
 from minigrad.ops import shapes
 from minigrad.ops.joining import cat
+from minigrad.runtime import dtypes
+from minigrad.runtime.backend import DeviceLike
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 
 @composite

@@ -8,16 +8,16 @@ import math
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from minigrad.backend import DeviceLike, Shape
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
 from minigrad.engine.operands import require_tensor
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe, named
 from minigrad.nn.linear import linear
 from minigrad.nn.module import Module
 from minigrad.nn.parameter import blank
+from minigrad.runtime.backend import DeviceLike, Shape
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 State: TypeAlias = tuple[Tensor, ...]  # (h,), or an LSTM's (h, c)
 

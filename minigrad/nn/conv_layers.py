@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from minigrad.backend import DeviceLike, Shape
 from minigrad.engine import Tensor
-from minigrad.errors import ShapeError
 from minigrad.nn import checks, convolution
 from minigrad.nn.convolution import Sizes
 from minigrad.nn.linear import fill_by_fan_in
 from minigrad.nn.module import Module
 from minigrad.nn.padding import bordered
 from minigrad.nn.parameter import blank
+from minigrad.runtime.backend import DeviceLike, Shape
+from minigrad.runtime.errors import ShapeError
 
 
 class _Conv(Module):

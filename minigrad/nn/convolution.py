@@ -8,16 +8,16 @@ import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from minigrad.backend import Shape
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
 from minigrad.engine.operands import require_tensor
-from minigrad.errors import ShapeError
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
 from minigrad.nn.fused import strips
 from minigrad.nn.padding import Borders, bordered
 from minigrad.ops import windows
+from minigrad.runtime.backend import Shape
+from minigrad.runtime.errors import ShapeError
 
 Sizes: TypeAlias = int | Sequence[int]  # one number, or one for each axis
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
 from minigrad.engine.operands import require_floats, require_tensor
-from minigrad.errors import ShapeError
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
 from minigrad.nn.module import Module
 from minigrad.ops.random import rand
+from minigrad.runtime.errors import ShapeError
 
 
 def _drop(input: Tensor, p: float, training: bool, inplace: bool, shape: Sequence[int]) -> Tensor:

@@ -2,19 +2,19 @@
 
 from typing import Any, Self
 
-from minigrad import backend
-from minigrad.backend import DeviceLike
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
 from minigrad.engine.operands import on_one_device, require_tensor
-from minigrad.errors import DTypeError, ShapeError
-from minigrad.grad_mode import no_grad
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe
 from minigrad.nn.module import Module
 from minigrad.nn.parameter import Parameter, blank
 from minigrad.ops.creation import arange
 from minigrad.ops.piecewise import where
+from minigrad.runtime import backend
+from minigrad.runtime.backend import DeviceLike
+from minigrad.runtime.errors import DTypeError, ShapeError
+from minigrad.runtime.grad_mode import no_grad
 
 
 def _require_ids(name: str, ids: Tensor) -> None:

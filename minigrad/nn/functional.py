@@ -1,6 +1,5 @@
 """The function behind each layer and loss, by custom imported as `F`. You pass in the weights."""
 
-from minigrad import pytorch_names
 from minigrad.nn.activations import (
     elu,
     gelu,
@@ -39,6 +38,7 @@ from minigrad.nn.pooling import (
 )
 from minigrad.nn.resizing import interpolate
 from minigrad.ops.elementary import sigmoid, tanh
+from minigrad.runtime import pytorch_names
 
 __all__ = [
     "adaptive_avg_pool1d",

@@ -10,14 +10,14 @@ import statistics
 
 import numpy as np
 
-from minigrad import pytorch_names
 from minigrad.engine import Tensor
 from minigrad.engine.operands import describe, require_floats, require_tensor
-from minigrad.errors import DTypeError, ShapeError
-from minigrad.grad_mode import no_grad
 from minigrad.nn import checks
 from minigrad.ops import creation, random
 from minigrad.ops.random import Generator
+from minigrad.runtime import pytorch_names
+from minigrad.runtime.errors import DTypeError, ShapeError
+from minigrad.runtime.grad_mode import no_grad
 
 __all__ = [
     "calculate_gain",

@@ -4,16 +4,16 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from minigrad.backend import DeviceLike
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
-from minigrad.errors import ShapeError
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe
 from minigrad.nn.fused import dense
 from minigrad.nn.module import Module
 from minigrad.nn.parameter import blank
 from minigrad.ops import axes, shapes
+from minigrad.runtime.backend import DeviceLike
+from minigrad.runtime.errors import ShapeError
 
 
 @composite

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from minigrad.engine import Tensor
-from minigrad.errors import MinigradError
-from minigrad.grad_mode import no_grad
+from minigrad.runtime.errors import MinigradError
+from minigrad.runtime.grad_mode import no_grad
 
 if TYPE_CHECKING:
     from minigrad.nn.module import Module
 
-MOST_LISTED = 8
+MAX_LISTED = 8
 
 
 class IncompatibleKeys(NamedTuple):
@@ -41,7 +41,7 @@ def load(
     )
     shared = [key for key in own if key in given]
     problems = [problem for key in shared if (problem := _misfit(key, own[key], given[key]))]
-    problems = problems[:MOST_LISTED] + (_key_problems(keys, given) if strict else [])
+    problems = problems[:MAX_LISTED] + (_key_problems(keys, given) if strict else [])
     if problems:
         heading = f"cannot load this state_dict into {type(module).__name__}, which is unchanged:"
         raise MinigradError("\n  ".join([heading, *problems]))
@@ -65,8 +65,8 @@ def _misfit(key: str, own: Tensor, given: object) -> str | None:
 
 def _key_problems(keys: IncompatibleKeys, given: Mapping[str, object]) -> list[str]:
     problems = [
-        f"{kind} key(s): {', '.join(map(repr, names[:MOST_LISTED]))}"
-        + (f" and {len(names) - MOST_LISTED} more." if len(names) > MOST_LISTED else ".")
+        f"{kind} key(s): {', '.join(map(repr, names[:MAX_LISTED]))}"
+        + (f" and {len(names) - MAX_LISTED} more." if len(names) > MAX_LISTED else ".")
         for kind, names in zip(("Missing", "Unexpected"), keys, strict=True)
         if names
     ]

@@ -6,13 +6,10 @@ Each works out a loss for every element or sample. `reduction` then takes their 
 
 import numpy as np
 
-from minigrad import backend
-from minigrad.backend import Array, xp
 from minigrad.engine import Tensor
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import on_one_device, require_floats, require_tensor
 from minigrad.engine.samples import Sample, Uniform
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.nn import checks
 from minigrad.nn.activations import logsigmoid
 from minigrad.nn.checks import describe
@@ -20,6 +17,9 @@ from minigrad.nn.fused import dense
 from minigrad.ops import shapes
 from minigrad.ops.elementary import log, log1p
 from minigrad.ops.piecewise import maximum, where
+from minigrad.runtime import backend
+from minigrad.runtime.backend import Array, xp
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 REDUCTIONS = ("mean", "sum", "none")
 

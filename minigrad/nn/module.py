@@ -7,17 +7,17 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from minigrad.backend import DeviceLike
-from minigrad.dtypes import float32, float64
 from minigrad.engine import Tensor
-from minigrad.errors import DTypeError, MinigradError
-from minigrad.hooks import RemovableHandle
 from minigrad.nn import checks, loading
 from minigrad.nn.module_hooks import CallHook, ModuleHooks
 from minigrad.nn.tree import Tree
-from minigrad.observers import state
 from minigrad.ops.conversion import read_targets
-from minigrad.provenance import Scope
+from minigrad.runtime.backend import DeviceLike
+from minigrad.runtime.dtypes import float32, float64
+from minigrad.runtime.errors import DTypeError, MinigradError
+from minigrad.runtime.hooks import RemovableHandle
+from minigrad.runtime.observers import state
+from minigrad.runtime.provenance import Scope
 
 
 class Module(Tree):

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from minigrad.autograd.function import Context, Function
 from minigrad.engine import Tensor
-from minigrad.errors import GraphError
-from minigrad.hooks import Hooks
-from minigrad.observers import state
 from minigrad.ops.creation import zeros_like
+from minigrad.runtime.errors import GraphError
+from minigrad.runtime.hooks import Hooks
+from minigrad.runtime.observers import state
 
 if TYPE_CHECKING:
     from minigrad.nn.module import Module

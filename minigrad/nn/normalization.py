@@ -8,13 +8,9 @@ import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from minigrad.backend import DeviceLike, Shape
-from minigrad.dtypes import int64
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
 from minigrad.engine.operands import require_tensor
-from minigrad.errors import ShapeError
-from minigrad.grad_mode import no_grad
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe
 from minigrad.nn.fused import channels, dense
@@ -22,6 +18,10 @@ from minigrad.nn.module import Module
 from minigrad.nn.parameter import Parameter, blank
 from minigrad.ops import axes
 from minigrad.ops.creation import zeros
+from minigrad.runtime.backend import DeviceLike, Shape
+from minigrad.runtime.dtypes import int64
+from minigrad.runtime.errors import ShapeError
+from minigrad.runtime.grad_mode import no_grad
 
 
 def _affine(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:

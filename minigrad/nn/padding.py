@@ -5,14 +5,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad import dtypes
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
 from minigrad.engine.operands import require_tensor
-from minigrad.errors import ShapeError
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
 from minigrad.ops import axes, selection
+from minigrad.runtime import dtypes
+from minigrad.runtime.errors import ShapeError
 
 Borders: TypeAlias = Sequence[tuple[int, int]]  # before and after, for each of the last axes
 

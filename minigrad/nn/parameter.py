@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from minigrad.backend import DeviceLike
 from minigrad.engine import Tensor
 from minigrad.engine.operands import require_tensor
 from minigrad.ops.creation import zeros
+from minigrad.runtime.backend import DeviceLike
 
 
 class Parameter(Tensor):

@@ -8,7 +8,6 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from minigrad.backend import Shape
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
 from minigrad.engine.operands import require_floats
@@ -19,6 +18,7 @@ from minigrad.nn.padding import Borders, bordered
 from minigrad.ops import axes, windows
 from minigrad.ops.creation import arange
 from minigrad.ops.joining import stack
+from minigrad.runtime.backend import Shape
 
 
 class _Grid(NamedTuple):

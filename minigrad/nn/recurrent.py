@@ -6,9 +6,7 @@ uses the same weights, and so their gradients add up.
 
 from typing import Any
 
-from minigrad.backend import DeviceLike
 from minigrad.engine import Tensor
-from minigrad.errors import ShapeError
 from minigrad.nn import cells, checks
 from minigrad.nn.cells import Recurrent, State, Weights
 from minigrad.nn.dropout import dropout
@@ -19,6 +17,8 @@ from minigrad.nn.utils.rnn import PackedSequence
 from minigrad.ops.creation import tensor
 from minigrad.ops.joining import cat, stack
 from minigrad.ops.piecewise import where
+from minigrad.runtime.backend import DeviceLike
+from minigrad.runtime.errors import ShapeError
 
 
 def _reordered(state: State, order: Tensor | None) -> State:

@@ -9,13 +9,13 @@ import numpy as np
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
 from minigrad.engine.operands import require_floats
-from minigrad.errors import ShapeError
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
 from minigrad.nn.convolution import Sizes
 from minigrad.nn.module import Module
 from minigrad.ops import axes
 from minigrad.ops.creation import tensor
+from minigrad.runtime.errors import ShapeError
 
 _LAYOUTS = {"nearest": (3, 4, 5), "linear": (3,), "bilinear": (4,)}  # the numbers of axes
 

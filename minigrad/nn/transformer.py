@@ -4,7 +4,6 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from minigrad.backend import DeviceLike
 from minigrad.engine import Tensor
 from minigrad.nn import checks
 from minigrad.nn.activations import gelu, relu
@@ -14,6 +13,7 @@ from minigrad.nn.dropout import Dropout
 from minigrad.nn.linear import Linear
 from minigrad.nn.module import Module
 from minigrad.nn.normalization import LayerNorm
+from minigrad.runtime.backend import DeviceLike
 
 _ACTIVATIONS: dict[str, Callable[..., Tensor]] = {"relu": relu, "gelu": gelu}
 

@@ -6,13 +6,13 @@ import operator
 from typing import TYPE_CHECKING, Any
 
 from minigrad import engine
-from minigrad.backend import Array, on_gpu, xp
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import floating
 from minigrad.engine.samples import Sample, Uniform, positive
 from minigrad.ops.conversion import constant
 from minigrad.ops.elementary import log
 from minigrad.ops.piecewise import floor, sign
+from minigrad.runtime.backend import Array, on_gpu, xp
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor
@@ -30,11 +30,7 @@ def _sub(a: Array, b: Array) -> Array:
     return a - b
 
 
-@op(
-    a=Rule(lambda g, b: g * b, "{g} * {b}"),
-    b=Rule(lambda g, a: g * a, "{g} * {a}"),
-    samples=PAIRS,
-)
+@op(a=Rule(lambda g, b: g * b, "{g} * {b}"), b=Rule(lambda g, a: g * a, "{g} * {a}"), samples=PAIRS)
 def mul(a: Array, b: Array) -> Array:
     """`a * b`, element by element.
 

@@ -4,8 +4,8 @@ import operator
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from minigrad.backend import Shape
-from minigrad.errors import DTypeError, ShapeError
+from minigrad.runtime.backend import Shape
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 Dims: TypeAlias = int | Sequence[int] | None
 

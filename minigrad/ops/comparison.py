@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from minigrad.backend import Array, xp
 from minigrad.engine.op import composite, op
 from minigrad.engine.samples import Sample
-from minigrad.errors import DTypeError
+from minigrad.runtime.backend import Array, xp
+from minigrad.runtime.errors import DTypeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minigrad.engine.op import composite
 from minigrad.engine.operands import describe, require_tensor
-from minigrad.errors import ShapeError
 from minigrad.ops.products import _matmul
+from minigrad.runtime.errors import ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from minigrad import backend, dtypes, engine
-from minigrad.backend import Array, DeviceLike
-from minigrad.dtypes import DType
+from minigrad import engine
 from minigrad.engine.op import Rule, op
 from minigrad.engine.samples import Sample
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array, DeviceLike
+from minigrad.runtime.dtypes import DType
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

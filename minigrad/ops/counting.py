@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from minigrad import backend, dtypes, engine
-from minigrad.backend import Array
+from minigrad import engine
 from minigrad.engine.op import composite
 from minigrad.engine.operands import describe, require_floats
 from minigrad.ops import axes
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

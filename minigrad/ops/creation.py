@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 
-from minigrad import backend, dtypes, engine
-from minigrad.backend import Array, DeviceLike, Shape
-from minigrad.dtypes import DType
+from minigrad import engine
 from minigrad.engine import arrays
 from minigrad.engine.operands import adopt, require_operand, require_tensor
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.ops import axes
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array, DeviceLike, Shape
+from minigrad.runtime.dtypes import DType
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from minigrad.backend import Array, xp
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import floating
 from minigrad.engine.samples import Sample, positive
 from minigrad.ops import erf_table
+from minigrad.runtime.backend import Array, xp
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import backend, dtypes
-from minigrad.backend import Array
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array
 
 LIMIT = 6  # from here on, erf is 1 to the last bit of a float64
 STEPS = 256  # entries for each unit

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import threads
-from minigrad.backend import Array, xp
+from minigrad.kernels.cpu import threads
+from minigrad.runtime.backend import Array, xp
 
-LEAST_SIZE = 4096  # elements; below it, the detour costs more than it saves
+MIN_SIZE = 4096  # elements; below it, the detour costs more than it saves
 _BITS = {np.dtype(np.float32): np.int32, np.dtype(np.float64): np.int64}
 
 
 def _is_large(array: Any) -> bool:
-    return type(array) is np.ndarray and array.size >= LEAST_SIZE and array.dtype in _BITS
+    return type(array) is np.ndarray and array.size >= MIN_SIZE and array.dtype in _BITS
 
 
 def keep(values: Array, mask: Array, out: Array) -> None:

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import backend, dtypes, engine
-from minigrad.backend import Array
+from minigrad import engine
 from minigrad.engine import arrays, inplace
 from minigrad.engine.op import composite
 from minigrad.engine.operands import describe, on_one_device, require_tensor
-from minigrad.errors import DeviceError, ShapeError
 from minigrad.ops import axes, selection, shapes
 from minigrad.ops.piecewise import where
 from minigrad.ops.selection import Key
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array
+from minigrad.runtime.errors import DeviceError, ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import backend, engine
-from minigrad.backend import Array, Shape, xp
+from minigrad import engine
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import describe, on_one_device, require_tensor
 from minigrad.engine.samples import Sample
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.ops import axes, selection, shapes
 from minigrad.ops.piecewise import where
+from minigrad.runtime import backend
+from minigrad.runtime.backend import Array, Shape, xp
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from minigrad.backend import Array, xp
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import describe, require_floats
 from minigrad.engine.samples import Sample
-from minigrad.errors import ShapeError
 from minigrad.ops.shapes import _transpose
+from minigrad.runtime.backend import Array, xp
+from minigrad.runtime.errors import ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from minigrad.engine.inplace import update, write
 from minigrad.engine.operands import describe, require_tensor
-from minigrad.errors import ShapeError
 from minigrad.ops import arithmetic, indexing, piecewise, random
+from minigrad.runtime.errors import ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

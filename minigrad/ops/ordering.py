@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from minigrad import dtypes, engine
-from minigrad.backend import Array, xp
+from minigrad import engine
 from minigrad.engine.op import composite, op
 from minigrad.engine.operands import describe
 from minigrad.engine.samples import Sample
-from minigrad.errors import ShapeError
 from minigrad.ops import axes, piecewise, reductions
 from minigrad.ops.indexing import gather
+from minigrad.runtime import dtypes
+from minigrad.runtime.backend import Array, xp
+from minigrad.runtime.errors import ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

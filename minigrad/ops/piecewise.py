@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from minigrad import engine
-from minigrad.backend import Array, xp
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import describe
 from minigrad.engine.samples import Sample
-from minigrad.errors import DTypeError
 from minigrad.ops import fast_arrays
 from minigrad.ops.conversion import constant
+from minigrad.runtime.backend import Array, xp
+from minigrad.runtime.errors import DTypeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from minigrad.backend import Array, Shape, xp
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import floating, require_floats
 from minigrad.engine.samples import Sample
 from minigrad.ops import axes
 from minigrad.ops.elementary import exp
 from minigrad.ops.reductions import _sum, spread
+from minigrad.runtime.backend import Array, Shape, xp
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from minigrad import engine, threads
-from minigrad.backend import Array
+from minigrad import engine
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import adopt, describe, on_one_device, require_tensor
 from minigrad.engine.samples import Sample
-from minigrad.errors import DTypeError, ShapeError
+from minigrad.kernels.cpu import threads
 from minigrad.ops.shapes import _transpose
+from minigrad.runtime.backend import Array
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

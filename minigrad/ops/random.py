@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from minigrad import backend, dtypes, engine
-from minigrad.backend import DeviceLike
+from minigrad import engine
 from minigrad.engine.operands import describe, require_floats, require_tensor
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.ops.creation import Options, Sizes, chosen_dtype, chosen_shape, finish, like
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import DeviceLike
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

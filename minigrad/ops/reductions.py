@@ -10,15 +10,15 @@ import builtins
 import math
 from typing import TYPE_CHECKING, Any
 
-from minigrad import dtypes
-from minigrad.backend import Array, Shape
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import describe
 from minigrad.engine.samples import Sample
-from minigrad.errors import ShapeError
 from minigrad.ops import axes, joining, shapes
 from minigrad.ops.axes import Dims
 from minigrad.ops.conversion import cast
+from minigrad.runtime import dtypes
+from minigrad.runtime.backend import Array, Shape
+from minigrad.runtime.errors import ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, TypeAlias
 
-from minigrad import backend, engine
-from minigrad.backend import Array, Shape
+from minigrad import engine
 from minigrad.engine.op import Rule, op
 from minigrad.engine.samples import Sample
 from minigrad.ops import fast_arrays
 from minigrad.ops.piecewise import FLAT
+from minigrad.runtime import backend
+from minigrad.runtime.backend import Array, Shape
 
 Key: TypeAlias = tuple[Any, ...]  # integers, slices, None, ..., and arrays of integers
 

@@ -9,12 +9,12 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from minigrad.backend import Array, Shape, xp
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import describe
 from minigrad.engine.samples import Sample
-from minigrad.errors import ShapeError
 from minigrad.ops import axes
+from minigrad.runtime.backend import Array, Shape, xp
+from minigrad.runtime.errors import ShapeError
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from minigrad.backend import Array, Shape
-from minigrad.dtypes import float32
 from minigrad.engine.op import Rule, composite, op
 from minigrad.engine.operands import require_floats
 from minigrad.ops import axes
 from minigrad.ops.axes import Dims
 from minigrad.ops.piecewise import where
 from minigrad.ops.reductions import REDUCING, spread
+from minigrad.runtime.backend import Array, Shape
+from minigrad.runtime.dtypes import float32
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor

@@ -13,10 +13,10 @@ their gradients.
 import itertools
 from collections.abc import Iterator
 
-from minigrad.backend import Array, Shape, xp
 from minigrad.engine.op import Rule, op
 from minigrad.engine.samples import Sample
 from minigrad.ops.selection import Key
+from minigrad.runtime.backend import Array, Shape, xp
 
 
 def spans(kernel: Shape, dilation: Shape) -> Shape:

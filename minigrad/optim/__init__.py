@@ -3,7 +3,6 @@
 Start with `sgd.py`. Each optimizer is its paper's algorithm, in a method named `_update`.
 """
 
-from minigrad import pytorch_names
 from minigrad.optim import lr_scheduler
 from minigrad.optim.adadelta import Adadelta
 from minigrad.optim.adagrad import Adagrad
@@ -11,6 +10,7 @@ from minigrad.optim.adam import Adam, AdamW
 from minigrad.optim.optimizer import Optimizer
 from minigrad.optim.rmsprop import RMSprop
 from minigrad.optim.sgd import SGD
+from minigrad.runtime import pytorch_names
 
 __all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop", "lr_scheduler"]
 

@@ -2,10 +2,10 @@
 
 from typing import Unpack
 
-from minigrad.backend import Array
 from minigrad.optim import fast_adam
 from minigrad.optim.elementwise import ElementwiseOptimizer, Hints, maximum, sqrt
 from minigrad.optim.optimizer import Group, Params
+from minigrad.runtime.backend import Array
 
 
 class Adam(ElementwiseOptimizer):

@@ -18,13 +18,13 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from minigrad import backend, dtypes
-from minigrad.backend import Array
 from minigrad.engine import Tensor, inplace
 from minigrad.engine.operands import describe
-from minigrad.grad_mode import enable_grad
 from minigrad.optim import fast_arrays
 from minigrad.optim.optimizer import Group, Optimizer, Params
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array
+from minigrad.runtime.grad_mode import enable_grad
 
 
 class Hints(TypedDict, total=False):

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import threads
-from minigrad.backend import Array
 from minigrad.engine import Tensor
 from minigrad.engine.fast_forward import quiet_context
-from minigrad.observers import state
+from minigrad.kernels.cpu import threads
 from minigrad.optim.fast_arrays import FLUSH_EVERY, flush_denormals
 from minigrad.optim.optimizer import Group
+from minigrad.runtime.backend import Array
+from minigrad.runtime.observers import state
 
-LEAST_SIZE = 1024  # elements of a group's largest parameter
+MIN_SIZE = 1024  # elements of a group's largest parameter
 
 
 def step(group: Group, states: dict[Tensor, dict[str, Any]]) -> list[Tensor]:
@@ -53,7 +53,7 @@ def step(group: Group, states: dict[Tensor, dict[str, Any]]) -> list[Tensor]:
 
 def _is_large(parameters: list[Tensor]) -> bool:
     for parameter in parameters:  # noqa: SIM110 - a generator takes three times as long
-        if parameter.array.size >= LEAST_SIZE:
+        if parameter.array.size >= MIN_SIZE:
             return True
     return False
 

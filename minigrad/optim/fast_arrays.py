@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import threads
-from minigrad.backend import Array
+from minigrad.kernels.cpu import threads
+from minigrad.runtime.backend import Array
 
 FLUSH_EVERY = 16  # steps
 

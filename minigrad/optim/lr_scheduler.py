@@ -12,8 +12,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, SupportsFloat
 
-from minigrad import pytorch_names
 from minigrad.optim.optimizer import Group, Optimizer
+from minigrad.runtime import pytorch_names
 
 __all__ = [
     "CosineAnnealingLR",

@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
-from minigrad import backend
 from minigrad.engine import Tensor, inplace
 from minigrad.engine.operands import describe
-from minigrad.hooks import Hooks, RemovableHandle
-from minigrad.observers import state as thread_state
+from minigrad.runtime import backend
+from minigrad.runtime.hooks import Hooks, RemovableHandle
+from minigrad.runtime.observers import state as thread_state
 
 Group: TypeAlias = dict[str, Any]  # "params", and the options that apply to them
 Params: TypeAlias = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]

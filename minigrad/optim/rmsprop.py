@@ -2,9 +2,9 @@
 
 from typing import Unpack
 
-from minigrad.backend import Array
 from minigrad.optim.elementwise import ElementwiseOptimizer, Hints, sqrt
 from minigrad.optim.optimizer import Group, Params
+from minigrad.runtime.backend import Array
 
 
 class RMSprop(ElementwiseOptimizer):

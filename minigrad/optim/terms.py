@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad import backend
-from minigrad.backend import Array
 from minigrad.engine import Tensor
 from minigrad.optim import elementwise
 from minigrad.optim.elementwise import ElementwiseOptimizer
 from minigrad.optim.optimizer import Group, Optimizer
+from minigrad.runtime import backend
+from minigrad.runtime.backend import Array
 
 FUNCTIONS = {"sqrt": elementwise.sqrt, "maximum": elementwise.maximum}  # all that formulas call
 

@@ -11,10 +11,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from minigrad import backend, files
-from minigrad.backend import DeviceLike
 from minigrad.engine import Tensor
-from minigrad.errors import DeviceError
+from minigrad.runtime import backend, files
+from minigrad.runtime.backend import DeviceLike
+from minigrad.runtime.errors import DeviceError
 from minigrad.serialization import json_format, safetensors_format
 from minigrad.serialization.tree import Unfit
 

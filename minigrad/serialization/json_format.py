@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import dtypes
-from minigrad.backend import Array, Shape
-from minigrad.dtypes import DType
+from minigrad.runtime import dtypes
+from minigrad.runtime.backend import Array, Shape
+from minigrad.runtime.dtypes import DType
 from minigrad.serialization import tree
 from minigrad.serialization.tree import Entry, Locate, Place, Unfit
 
 LARGEST = 64 * 2**20  # bytes; Python needs many times that for the lists and numbers
-MOST_ELEMENTS = 4_000_000
+MAX_ELEMENTS = 4_000_000
 _USE_SAFETENSORS = "Use a name that ends in .safetensors, which is smaller and faster."
 
 
@@ -27,8 +27,8 @@ def write(thing: Any) -> bytes:
     def store(array: Array, place: Place) -> Entry:
         nonlocal elements
         elements += array.size
-        if elements > MOST_ELEMENTS:
-            raise Unfit(f"JSON holds at most {MOST_ELEMENTS:,} elements. {_USE_SAFETENSORS}")
+        if elements > MAX_ELEMENTS:
+            raise Unfit(f"JSON holds at most {MAX_ELEMENTS:,} elements. {_USE_SAFETENSORS}")
         return {"values": _as_lists(array)}
 
     text = _laid_out(tree.encode(thing, store), indent="") + "\n"

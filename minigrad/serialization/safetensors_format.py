@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import dtypes
-from minigrad.backend import Array, Shape
-from minigrad.dtypes import DType
 from minigrad.engine import Tensor
+from minigrad.runtime import dtypes
+from minigrad.runtime.backend import Array, Shape
+from minigrad.runtime.dtypes import DType
 from minigrad.serialization import json_format, tree
 from minigrad.serialization.tree import Entry, Locate, Place, Unfit
 
 LARGEST = 4 * 2**30  # bytes; loading needs twice the file's size in memory
-LARGEST_HEADER = 64 * 2**20
+MAX_HEADER = 64 * 2**20
 
 _METADATA = "__metadata__"
 _NUMPY_TYPES = {"BOOL": "u1", "BF16": "<u2"} | {
@@ -119,8 +119,8 @@ def _header_size(data: bytes) -> int:
 def _check_sizes(whole: int, header: int) -> None:
     if whole > LARGEST:
         raise Unfit(f"a file holds at most {LARGEST // 2**30} GiB. Save it in parts.")
-    if header > LARGEST_HEADER:
+    if header > MAX_HEADER:
         raise Unfit(
-            f"its names and plain values come to more than {LARGEST_HEADER // 2**20} MiB. "
+            f"its names and plain values come to more than {MAX_HEADER // 2**20} MiB. "
             "Keep long lists of numbers as tensors."
         )

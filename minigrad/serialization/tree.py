@@ -18,10 +18,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad import backend, dtypes
-from minigrad.backend import Array, Shape
-from minigrad.dtypes import DType
 from minigrad.engine import Tensor
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.backend import Array, Shape
+from minigrad.runtime.dtypes import DType
 
 VERSION = 1
 DEEPEST = 100  # levels of lists and dicts

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import backend
 from minigrad.engine.tensor import Tensor
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.ops.creation import from_numpy
+from minigrad.runtime import backend
+from minigrad.runtime.errors import DTypeError, ShapeError
 from minigrad.transforms.pictures import (
     Numbers,
     Picture,
@@ -141,7 +141,7 @@ class ToPILImage:
             pixels = (pixels.clip(0, 1) * 255).astype(np.uint8)
         elif pixels.dtype != np.uint8:
             if channels > 1:
-                raise DTypeError(f"a colour picture is floats or uint8, not {pixels.dtype}.")
+                raise DTypeError(f"a color picture is floats or uint8, not {pixels.dtype}.")
             pixels = pixels.astype(np.int32)
         image = Image.fromarray(pixels.reshape(height, width) if channels == 1 else pixels)
         if self.mode in (None, image.mode):

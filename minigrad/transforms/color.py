@@ -1,12 +1,12 @@
-"""Transforms that change colours and leave each pixel in its place."""
+"""Transforms that change colors and leave each pixel in its place."""
 
 from dataclasses import dataclass
 
 from minigrad.engine.tensor import Tensor
-from minigrad.errors import ShapeError
 from minigrad.ops.joining import cat
 from minigrad.ops.piecewise import where
 from minigrad.ops.random import randperm
+from minigrad.runtime.errors import ShapeError
 from minigrad.transforms.basic import ToPILImage, ToTensor
 from minigrad.transforms.pictures import (
     Numbers,
@@ -59,7 +59,7 @@ class ColorJitter:
     """Change brightness, contrast, saturation and hue by random amounts, in a random order.
 
     Each is `(low, high)`, or one number for how far to go. The first three are factors around 1.
-    `hue` is a share of the colour wheel, at most 0.5 each way. Floats are taken to be in [0, 1].
+    `hue` is a share of the color wheel, at most 0.5 each way. Floats are taken to be in [0, 1].
 
     >>> mg.transforms.ColorJitter(brightness=(2, 2))(mg.tensor([[[0.25, 0.75]]]))
     tensor([[[0.5000, 1.0000]]])

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from minigrad.engine.tensor import Tensor
-from minigrad.errors import ShapeError
 from minigrad.ops.creation import tensor
 from minigrad.ops.piecewise import where
+from minigrad.runtime.errors import ShapeError
 from minigrad.transforms.pictures import (
     Numbers,
     Picture,
@@ -35,7 +35,7 @@ def crop(picture: Picture, top: int, left: int, height: int, width: int) -> Pict
 class Pad:
     """Add a border: one width, `(left and right, top and bottom)` or `(left, top, right, bottom)`.
 
-    It has the colour `fill`, or with `padding_mode` "edge", "reflect" or "symmetric" it comes from
+    It has the color `fill`, or with `padding_mode` "edge", "reflect" or "symmetric" it comes from
     the picture.
 
     >>> mg.transforms.Pad((2, 0), padding_mode="reflect")(mg.tensor([[1, 2, 3]]))

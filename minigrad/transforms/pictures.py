@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad import dtypes
 from minigrad.engine.tensor import Tensor
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.ops.creation import from_numpy
 from minigrad.ops.random import default_generator
+from minigrad.runtime import dtypes
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 Picture: TypeAlias = Any  # a Pillow image or a tensor; a transform returns the kind that it got
 Size: TypeAlias = int | Sequence[int]
@@ -20,7 +20,7 @@ Numbers: TypeAlias = float | Sequence[float]
 
 
 class InterpolationMode(enum.Enum):
-    """How to find a colour between pixels. The last three are for Pillow images only."""
+    """How to find a color between pixels. The last three are for Pillow images only."""
 
     NEAREST = "nearest"
     NEAREST_EXACT = "nearest-exact"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minigrad.backend import Array
 from minigrad.engine.tensor import Tensor
+from minigrad.runtime.backend import Array
 from minigrad.transforms.cropping import crop
 from minigrad.transforms.pictures import (
     PILLOW_FILTERS,

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minigrad.backend import Array
 from minigrad.engine.tensor import Tensor
+from minigrad.runtime.backend import Array
 from minigrad.transforms.cropping import Pad
 from minigrad.transforms.pictures import (
     PILLOW_FILTERS,
@@ -31,7 +31,7 @@ from minigrad.transforms.pictures import (
 class RandomRotation:
     """Turn anticlockwise by an angle within `degrees`: `(low, high)`, or one number for ±.
 
-    The corners that this uncovers get the colour `fill`. `expand` enlarges the result to hold the
+    The corners that this uncovers get the color `fill`. `expand` enlarges the result to hold the
     whole picture. `center` is the `(x, y)` to turn around, by default the middle.
 
     >>> mg.transforms.RandomRotation((90, 90))(mg.tensor([[1, 2], [3, 4]]))
@@ -146,7 +146,7 @@ def warp(
 
 
 def look_up(picture: Tensor, x: Array, y: Array, mode: str, fill: Numbers) -> Tensor:
-    """The picture's colours at the places `(x, y)`. Outside it is `fill`."""
+    """The picture's colors at the places `(x, y)`. Outside it is `fill`."""
     framed = Pad(1, fill)(picture)
     height, width = size_of(framed)
 

@@ -1,1 +1,1 @@
-"""The views that users call. Each joins a record, its rendering and a notebook widget."""
+"""The views, a folder for each feature. The browser's side has folders of the same names."""

@@ -207,7 +207,7 @@ def test_a_notebook_keeps_its_views_when_reopened_exported_or_untrusted(
 
 def test_running_a_cell_100_times_frees_the_old_views(notebook):
     book = notebook(
-        SET_UP + "import gc, ipywidgets\nfrom minigrad.views.debugger import Explanation",
+        SET_UP + "import gc, ipywidgets\nfrom minigrad.views.explain.view import Explanation",
         "mg.explain(graphs.small_layer()[0])",
     ).run_all()
     book.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 1")

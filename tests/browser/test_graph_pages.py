@@ -67,7 +67,7 @@ def test_search_opens_the_box_and_large_arrays_get_heat_maps_and_histograms(save
 
 
 def test_the_page_and_the_still_picture_write_numbers_alike(saved):
-    from minigrad.render.graph.captions import number
+    from minigrad.views.graph.captions import number
 
     rng = random.Random(0)
     numbers = [0.0, 999.6, 99999.0, 0.00099996, 1234.4, 1e-300, math.nan, -math.inf]

@@ -149,7 +149,7 @@ gc.collect()
 left = {
     "records": sum(record() is not None for record in records),
     "widgets": len(widget._instances),
-    "observers": len(mg.observers.state.observers),
+    "observers": len(mg.runtime.observers.state.observers),
     "threads": sum(thread.name == "minigrad" for thread in threading.enumerate()),
 }
 """

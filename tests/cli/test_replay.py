@@ -9,7 +9,7 @@ import pytest
 from minigrad.cli import main
 from tests.support import needs
 
-RUN = Path(__file__).parents[1] / "trace" / "training" / "run_version_1.json"
+RUN = Path(__file__).parents[1] / "recording" / "training" / "run_version_1.json"
 
 
 @pytest.fixture

@@ -9,12 +9,12 @@ import minigrad as mg
 from gallery import kit
 from gallery.kit import Net
 from minigrad import nn, optim
+from minigrad.diagnose.evidence.operations import Describer
 from minigrad.diagnose.graph.axes import axis_of, dim_of, follow, follow_back
 from minigrad.engine.graph import backward_order
 from minigrad.nn import functional as F
-from minigrad.trace.evidence.operations import Describer
 
-pytestmark = pytest.mark.filterwarnings("error::minigrad.trace.training.sampling.ProbeWarning")
+pytestmark = pytest.mark.filterwarnings("error::minigrad.recording.training.sampling.ProbeWarning")
 
 
 @pytest.fixture(autouse=True)

@@ -9,10 +9,10 @@ import pytest
 import minigrad as mg
 from gallery import PROGRAMS, kit
 from minigrad import diagnose, nn, optim
+from minigrad.diagnose.evidence import examiner
 from minigrad.nn import functional as F
-from minigrad.observers import state
-from minigrad.trace.evidence import examiner
-from minigrad.trace.training.sampling import ProbeWarning
+from minigrad.recording.training.sampling import ProbeWarning
+from minigrad.runtime.observers import state
 from tests.support.watched import Task, cnn, lstm, mlp
 
 REPORT = diagnose.Report("message", "where", "why", "fix")

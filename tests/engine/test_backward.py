@@ -9,7 +9,7 @@ import pytest
 
 import minigrad as mg
 from minigrad.engine import backward, freeing
-from minigrad.observers import Observer
+from minigrad.runtime.observers import Observer
 
 
 def leaf(data, **options):
@@ -117,7 +117,7 @@ def test_a_small_graph_keeps_its_values_and_gradients_for_the_views():
     loss.backward()
     leaf(1.0).exp().backward()
     square = loss.grad_fn.arguments[0]
-    assert (square.array(), square.grad, square.flows) == (9, 5, {0: 15, 1: 15})
+    assert (square.array(), square.grad, square.edge_grads) == (9, 5, {0: 15, 1: 15})
 
 
 def test_slices_in_a_loop_send_their_gradients_into_one_array():

@@ -1,6 +1,6 @@
 import pytest
 
-from minigrad import threads
+from minigrad.kernels.cpu import threads
 
 
 @pytest.fixture(autouse=True, params=[1, 3], ids=["one thread", "three threads"])

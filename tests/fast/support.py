@@ -1,4 +1,4 @@
-from minigrad.observers import Observer
+from minigrad.runtime.observers import Observer
 
 
 class Nosy(Observer):

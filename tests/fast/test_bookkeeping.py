@@ -31,7 +31,7 @@ def everything_recorded():
             {name: repr(value) for name, value in getattr(node, "saved", {}).items()},
             {name: count for name, _, count in node.versions},
             (repr(node.array()), repr(node.grad)),
-            {position: repr(raw(flow)) for position, flow in (node.flows or {}).items()},
+            {position: repr(raw(flow)) for position, flow in (node.edge_grads or {}).items()},
         )
         for node in nodes
     ]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad import optim, threads
+from minigrad import optim
+from minigrad.kernels.cpu import threads
 from minigrad.optim import fast_adam, fast_arrays
 from minigrad.optim.terms import explain_step
 from tests.support import needs

@@ -11,8 +11,8 @@ from minigrad.engine import fast_forward, freeing, graph
 from minigrad.engine.fast_node import FastNode
 from minigrad.engine.graph import Node, backward_order
 from minigrad.engine.totals import raw
-from minigrad.errors import GraphError
-from minigrad.provenance import line_of
+from minigrad.runtime.errors import GraphError
+from minigrad.runtime.provenance import line_of
 from tests.fast.support import Nosy
 
 
@@ -66,7 +66,7 @@ def snapshot(tensors):
             {name: repr(value) for name, value in getattr(node, "saved", {}).items()},
             {name: version.count - count for name, version, count in node.versions},
             (described(node.array()), described(node.grad)),
-            {position: described(flow) for position, flow in (node.flows or {}).items()},
+            {position: described(flow) for position, flow in (node.edge_grads or {}).items()},
         )
         for node in nodes
     ]
@@ -102,7 +102,7 @@ def test_the_same_with_and_without_fast_paths(first_seed, limits, monkeypatch):
         monkeypatch.setattr(freeing, "BUDGET", 0)
     elif limits == "few values kept":
         for module in (graph, fast_forward):
-            monkeypatch.setattr(module, "LARGEST_KEPT_VALUE", 400)
+            monkeypatch.setattr(module, "MAX_KEPT_VALUE", 400)
     kinds = set()
     for seed in range(first_seed, first_seed + 20):
         with Nosy():

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from minigrad import threads
+from minigrad.kernels.cpu import threads
 from tests.support import needs
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn, optim
-from minigrad.errors import DeviceError
 from minigrad.nn import functional as F
+from minigrad.runtime.errors import DeviceError
 
 WAYS_TO_ASK = {
     "to": lambda: mg.ones(2).to("cuda"),

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from minigrad.grading.cells import read_notebook
-from minigrad.grading.statements import statements_of
+from minigrad.course.grading.cells import read_notebook
+from minigrad.course.grading.statements import statements_of
 from tests.grading.classroom import IDS, RIGHT, damaged, notebook, sheet
 
 SOURCES = list(RIGHT.values())

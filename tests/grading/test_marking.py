@@ -7,17 +7,17 @@ import pytest
 
 from minigrad.cli.lessons import shipped_lessons
 from minigrad.course import catalog, notebooks
+from minigrad.course.grading import pages, records, sheets
+from minigrad.course.grading.answers import Settings, mark_notebook
+from minigrad.course.grading.cells import Cell, read_notebook
+from minigrad.course.grading.marking import Marked, Report, grade
+from minigrad.course.grading.process import Cancelled
+from minigrad.course.grading.slicing import readings
+from minigrad.course.grading.statements import statements_of
+from minigrad.course.grading.submissions import Submission
+from minigrad.course.grading.uploads import Upload
+from minigrad.course.grading.worker import run_program
 from minigrad.course.source import PREAMBLE
-from minigrad.grading import pages, records, sheets
-from minigrad.grading.answers import Settings, mark_notebook
-from minigrad.grading.cells import Cell, read_notebook
-from minigrad.grading.marking import Marked, Report, grade
-from minigrad.grading.process import Cancelled
-from minigrad.grading.slicing import readings
-from minigrad.grading.statements import statements_of
-from minigrad.grading.submissions import Submission
-from minigrad.grading.uploads import Upload
-from minigrad.grading.worker import run_program
 from tests.grading.classroom import notebook, write
 from tests.support import needs
 

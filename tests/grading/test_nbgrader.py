@@ -10,7 +10,7 @@ import sysconfig
 
 from minigrad.cli import main
 from minigrad.course import catalog
-from minigrad.grading.for_nbgrader import assignment_files
+from minigrad.course.grading.for_nbgrader import assignment_files
 from tests.grading.classroom import RIGHT, SQUARED, TEACHERS_FILE, write
 from tests.support import needs
 

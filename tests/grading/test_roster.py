@@ -1,7 +1,7 @@
 import pytest
 
-from minigrad.grading.roster import candidates, read_roster
-from minigrad.grading.submissions import Submission
+from minigrad.course.grading.roster import candidates, read_roster
+from minigrad.course.grading.submissions import Submission
 
 CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Sheet 1 (77)
     Points Possible,,,,,10.00

@@ -2,10 +2,10 @@
 
 import pytest
 
-from minigrad.grading.cells import read_notebook
-from minigrad.grading.slicing import readings
-from minigrad.grading.statements import statements_of
-from minigrad.grading.worker import run_program
+from minigrad.course.grading.cells import read_notebook
+from minigrad.course.grading.slicing import readings
+from minigrad.course.grading.statements import statements_of
+from minigrad.course.grading.worker import run_program
 from tests.grading.classroom import BLANK, cell, notebook
 
 

@@ -3,8 +3,8 @@ import zipfile
 
 import pytest
 
-from minigrad.grading import uploads
-from minigrad.grading.submissions import collect
+from minigrad.course.grading import uploads
+from minigrad.course.grading.submissions import collect
 from tests.grading.classroom import damaged, sheet, write, zipped
 
 WORK = sheet()

@@ -12,7 +12,7 @@ import pytest
 import minigrad as mg
 from minigrad import nn
 from minigrad.nn import functional as F
-from minigrad.observers import Observer
+from minigrad.runtime.observers import Observer
 from tests.support import needs
 
 

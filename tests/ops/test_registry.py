@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad import backend
 from minigrad.engine.op import registry
 from minigrad.engine.samples import Uniform
+from minigrad.runtime import backend
 
 OPS = [op for path, op in registry.items() if path.startswith("minigrad.")]
 CASES = [
@@ -115,7 +115,7 @@ def test_reads_any_memory_layout_and_changes_no_input(op, sample):
 def test_formula_says_what_the_rule_does(op, sample):
     seen = []
 
-    class Spy(mg.observers.Observer):
+    class Spy(mg.runtime.observers.Observer):
         def on_op(self, called, arguments, output):
             seen.append(arguments)
 

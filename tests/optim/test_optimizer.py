@@ -9,7 +9,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn, optim
-from minigrad.observers import Observer
+from minigrad.runtime.observers import Observer
 
 
 def weight(*values):

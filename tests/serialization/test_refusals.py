@@ -154,7 +154,7 @@ def test_what_cannot_be_saved_leaves_the_old_file(make, error, cause, name, tmp_
     [
         (json_format, "LARGEST", "big.json"),
         (safetensors_format, "LARGEST", "big.pt"),
-        (safetensors_format, "LARGEST_HEADER", "big.pt"),
+        (safetensors_format, "MAX_HEADER", "big.pt"),
     ],
 )
 def test_size_limits_hold_both_ways(form, limit, name, tmp_path, monkeypatch):

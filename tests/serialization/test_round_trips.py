@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import minigrad as mg
-from minigrad import dtypes, nn, optim
+from minigrad import nn, optim
 from minigrad.nn import functional as F
+from minigrad.runtime import dtypes
 from tests.support import needs
 
 SUFFIXES = [".json", ".safetensors"]
@@ -179,7 +180,7 @@ def test_devices(path, cuda):
 def test_a_gpu_checkpoint_loads_without_a_gpu_and_says_so(path, standin, recwarn):
     mg.save(mg.ones(2, device="cuda:1"), path)
     standin.simulate("no driver")
-    mg.backend.gpu_problem.cache_clear()
+    mg.runtime.backend.gpu_problem.cache_clear()
     assert mg.load(path, "cpu").tolist() == [1, 1] and not recwarn
     with pytest.warns(UserWarning, match="checkpoint.*cuda:1.*map_location='cpu'"):
         assert mg.load(path).device.type == "cpu"

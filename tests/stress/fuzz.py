@@ -17,8 +17,8 @@ from pathlib import Path
 from tests.stress.damage import damaged
 from tests.stress.readers import READERS
 
-MOST_SECONDS = 60  # for one file; only a reader that hangs comes near it
-MOST_BYTES = 2 * 2**30
+MAX_SECONDS = 60  # for one file; only a reader that hangs comes near it
+MAX_BYTES = 2 * 2**30
 LONGEST_MESSAGE = 2000
 
 
@@ -27,11 +27,11 @@ def cap_memory():
     if sys.platform == "linux":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
 
 
 def outcome(read, path):
-    faulthandler.dump_traceback_later(MOST_SECONDS, exit=True)
+    faulthandler.dump_traceback_later(MAX_SECONDS, exit=True)
     try:
         read(path)
     except Exception as error:

@@ -16,9 +16,9 @@ import gc, itertools, threading
 import comm, ipywidgets
 import minigrad as mg
 from minigrad import nn, optim
-from minigrad.hooks import Hooks
-from minigrad.observers import state
-from minigrad.trace.training.records import RunRecord
+from minigrad.runtime.hooks import Hooks
+from minigrad.runtime.observers import state
+from minigrad.recording.training.records import RunRecord
 from minigrad_widgets import busy_kernel
 
 # A full traceback makes IPython keep the syntax tree of every file in it, which would hide a leak.

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import minigrad as mg
 from minigrad.course import logbook
-from minigrad.grading import roster, submissions
+from minigrad.course.grading import roster, submissions
 
 TESTS = Path(__file__).parents[1]
 CHECKPOINTS = TESTS / "serialization" / "files"
@@ -115,7 +115,7 @@ READERS = {
     ),
     "json-checkpoint": Reader(load_and_save_again, kept(CHECKPOINTS / "version-1.json")),
     "safetensors": Reader(load_and_save_again, kept(CHECKPOINTS / "version-1.safetensors")),
-    "run": Reader(load_and_replay, kept(TESTS / "trace" / "training" / "run_version_1.json")),
+    "run": Reader(load_and_replay, kept(TESTS / "recording" / "training" / "run_version_1.json")),
     "progress": Reader(
         show_progress,
         lambda: {logbook.FILE: (TESTS / "course" / "files" / "progress_v1.json").read_bytes()},

@@ -11,7 +11,7 @@ import functools
 
 import pytest
 
-from minigrad import backend
+from minigrad.runtime import backend
 from tests.support.standin import installed
 
 HARDWARE = pytest.param("hardware", marks=pytest.mark.gpu)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad import backend
-from minigrad.observers import state
+from minigrad.runtime import backend
+from minigrad.runtime.observers import state
 
 pytest_plugins = ["tests.support.devices"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from minigrad.views.dashboard import Run
+from minigrad.views.training.dashboard import Run
 from tests.support.standin import installed
 
 NETWORK_EVENTS = {"urllib.Request", "socket.getaddrinfo", "socket.gethostbyname"}

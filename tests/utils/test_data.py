@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import minigrad as mg
-from minigrad.errors import DTypeError, ShapeError
+from minigrad.runtime.errors import DTypeError, ShapeError
 from minigrad.utils import data
 from minigrad.utils.data import DataLoader, Dataset, Subset, TensorDataset, random_split
 from tests.support import needs

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad import nn, observers
-from minigrad.views.boundary import MAX_FRAMES
+from minigrad import nn
+from minigrad.runtime import observers
+from minigrad.views.boundary.view import MAX_FRAMES
 from tests.support.watched import Task
 
 CORNERS = [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]]
@@ -25,7 +26,7 @@ CORNERS = [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]]
 @pytest.mark.parametrize("labels", [[0, 1, 0, 0], [-1.0, 1.0, -1.0, -1.0]])
 def test_logits_and_probabilities_draw_the_same_line(model, labels, device):
     view = mg.decision_boundary(model, mg.tensor(CORNERS, device=device), labels)
-    (frame,) = view._film.frames
+    (frame,) = view._recorder.frames
     assert view.accuracy == 0.75
     assert (frame.classes[:32] == 0).all() and (frame.classes[32:] == 1).all()
     assert frame.leads[31, 0] < 10 < 100 < frame.leads[0, 0]
@@ -47,7 +48,7 @@ def test_it_follows_training_without_changing_it(device):
 
     (plain, _), (task, view) = train(shown=False), train(shown=True)
     np.testing.assert_equal(task.weights(), plain.weights())
-    steps = [frame.step for frame in view._film.frames]
+    steps = [frame.step for frame in view._recorder.frames]
     assert steps[:3] == [0, 1, 2] and steps[-1] == 30 and len(steps) <= MAX_FRAMES
     right = (task.model.eval()(task.x).argmax(1) == task.y).sum().item()
     assert view.accuracy == right / 9

@@ -10,9 +10,9 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn, optim
-from minigrad.trace.training import series
-from minigrad.trace.training.feed import Feed
-from minigrad.trace.training.records import RunRecord
+from minigrad.recording.training import series
+from minigrad.recording.training.records import RunRecord
+from minigrad.views.training.feed import Feed
 from tests.support import needs
 from tests.support.watched import Task
 

@@ -16,7 +16,7 @@ __all__ = ["Answer", "history_eraser", "link", "until_rerun", "widget"]
 
 Answer: TypeAlias = Callable[[Any], Any]  # from a question to its answer, both as JSON
 
-MOST_RUNS = 64  # some front ends do not say which cell is running, so the oldest runs go too
+MAX_RUNS = 64  # some front ends do not say which cell is running, so the oldest runs go too
 
 # For each cell: the request that last ran it, and how to free what that run made.
 _runs: dict[str, tuple[str, list[Callable[[], object]]]] = {}
@@ -80,7 +80,7 @@ def until_rerun(free: Callable[[], object]) -> None:
     if cell in _runs and _runs[cell][0] != run:
         _free(cell)
     _runs.setdefault(cell, (run, []))[1].append(free)
-    if len(_runs) > MOST_RUNS:
+    if len(_runs) > MAX_RUNS:
         _free(next(iter(_runs)))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import Tensor, nn, optim
-from minigrad.backend import Array
+from minigrad.runtime.backend import Array
 
 Rng: TypeAlias = np.random.Generator
 Inputs: TypeAlias = tuple[Any, ...]

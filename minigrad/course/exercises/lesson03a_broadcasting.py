@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from minigrad import Tensor
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import AUTOGRAD, Inputs, Rng, Shape, as_op, normal
 from minigrad.ops.shapes import sum_to
+from minigrad.runtime.backend import Array
 
 LESSON = "03_tensors"
 

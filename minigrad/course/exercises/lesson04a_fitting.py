@@ -8,10 +8,10 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import Tensor, nn
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import AUTOGRAD, Inputs, Parts, Rng, fill, normal
 from minigrad.nn import functional as F
+from minigrad.runtime.backend import Array
 
 LESSON = "04_gradient_descent"
 

@@ -7,10 +7,10 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import Tensor, nn, optim
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import Inputs, Parts, Rng, fill, normal
 from minigrad.nn import functional as F
+from minigrad.runtime.backend import Array
 from minigrad.utils.data import DataLoader
 
 LESSON = "04_gradient_descent"

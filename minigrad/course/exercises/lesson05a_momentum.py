@@ -4,7 +4,6 @@ from typing import Any
 
 import minigrad as mg
 from minigrad import optim
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import (
     BUILT_IN_OPTIMIZERS,
@@ -14,6 +13,7 @@ from minigrad.course.exercises._kit import (
     descents,
     take_steps,
 )
+from minigrad.runtime.backend import Array
 
 LESSON = "05_optimizers"
 

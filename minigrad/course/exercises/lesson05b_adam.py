@@ -5,7 +5,6 @@ from typing import Any
 
 import minigrad as mg
 from minigrad import optim
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import (
     BUILT_IN_OPTIMIZERS,
@@ -16,6 +15,7 @@ from minigrad.course.exercises._kit import (
     descents,
     take_steps,
 )
+from minigrad.runtime.backend import Array
 
 LESSON = "05_optimizers"
 

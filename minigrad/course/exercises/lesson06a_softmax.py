@@ -7,10 +7,10 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import Tensor
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import AUTOGRAD, Inputs, Rng, as_op, normal
 from minigrad.nn import functional as F
+from minigrad.runtime.backend import Array
 
 LESSON = "06_mnist"
 SOFTMAXES = [mg.softmax, mg.log_softmax, F.softmax, F.log_softmax, "scipy.special"]

@@ -6,9 +6,9 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import Tensor, nn
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import Inputs, Parts, Rng
+from minigrad.runtime.backend import Array
 
 LESSON = "06_mnist"
 

@@ -7,7 +7,6 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import Tensor, nn
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import (
     AUTOGRAD,
@@ -21,6 +20,7 @@ from minigrad.course.exercises._kit import (
     with_gradients,
 )
 from minigrad.nn import functional as F
+from minigrad.runtime.backend import Array
 
 LESSON = "07_gradient_flow"
 NORMS = [F.batch_norm, F.layer_norm]

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from minigrad import Tensor
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import AUTOGRAD, Inputs, Rng, as_op, distinct, normal
 from minigrad.nn import functional as F
+from minigrad.runtime.backend import Array
 
 LESSON = "08_cnns"
 

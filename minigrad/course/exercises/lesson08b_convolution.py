@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from minigrad import Tensor, nn
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import AUTOGRAD, Inputs, Pair, Rng, as_op, normal
 from minigrad.nn import functional as F
+from minigrad.runtime.backend import Array
 
 LESSON = "08_cnns"
 CONVOLUTIONS = [F.conv1d, F.conv2d, F.conv_transpose2d, "scipy.signal", "scipy.ndimage"]

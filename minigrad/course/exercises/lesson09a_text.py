@@ -3,9 +3,9 @@
 import numpy as np
 
 from minigrad import nn
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import AUTOGRAD, Inputs, Pair, Rng, normal
+from minigrad.runtime.backend import Array
 
 LESSON = "09_recurrent"
 

@@ -7,7 +7,6 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import Tensor, nn
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import (
     AUTOGRAD,
@@ -19,6 +18,7 @@ from minigrad.course.exercises._kit import (
     normal,
     with_gradients,
 )
+from minigrad.runtime.backend import Array
 
 LESSON = "09_recurrent"
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import minigrad as mg
 from minigrad import Tensor, nn
-from minigrad.backend import Array
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import Inputs, Parts, Rng, leaf, normal, with_gradients
 from minigrad.nn import functional as F
+from minigrad.runtime.backend import Array
 
 LESSON = "10_attention"
 

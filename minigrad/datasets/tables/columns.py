@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from minigrad.backend import Array
 from minigrad.datasets.tables.grid import Grid, shown
 from minigrad.datasets.tables.layout import simplified
 from minigrad.datasets.tables.numerals import TRUTHS, read_numeral
+from minigrad.runtime.backend import Array
 
 # From pasting: terminal colours, HTML tags and invisible characters.
 LEFTOVERS = re.compile(r"\x1b\[[0-9;]*m|</?[a-z]+ ?/?>|[\xad\u200b\u200e\u200f]")

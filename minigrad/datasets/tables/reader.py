@@ -9,7 +9,6 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from minigrad.backend import Array
 from minigrad.datasets.content import read_all, reading
 from minigrad.datasets.tables.columns import Columns
 from minigrad.datasets.tables.grid import MAX_CELLS, Grid
@@ -18,6 +17,7 @@ from minigrad.datasets.tables.numerals import MISSING
 from minigrad.datasets.tables.rows import sample_of, split_rows
 from minigrad.datasets.text import MAX_BYTES, decode
 from minigrad.ops.creation import from_numpy
+from minigrad.runtime.backend import Array
 from minigrad.utils.data import TensorDataset
 
 Column: TypeAlias = str | int

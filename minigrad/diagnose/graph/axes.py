@@ -9,8 +9,8 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from minigrad.trace.evidence.operations import ARRAY
-from minigrad.trace.evidence.records import Graph, Operation, Shape
+from minigrad.diagnose.evidence.operations import ARRAY
+from minigrad.diagnose.evidence.records import Graph, Operation, Shape
 
 Pairs = list[tuple[int, int]]  # an axis of an input, and the axis of the output that it becomes
 

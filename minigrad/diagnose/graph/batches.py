@@ -1,11 +1,11 @@
 """Examples get mixed: by a reshape, or by a sequence layer that runs across the batch."""
 
 from minigrad.diagnose.common import TOO_SLOW, layer_name
+from minigrad.diagnose.evidence.losses import CLASS_LOSSES
+from minigrad.diagnose.evidence.records import Checkup, Evidence, Graph, Operation, Shape
 from minigrad.diagnose.graph.axes import Axis, axis_of, boundaries, dim_of, follow, follow_back
 from minigrad.diagnose.graph.reading import loss_inputs, predictions
 from minigrad.diagnose.registry import Report, detector
-from minigrad.trace.evidence.losses import CLASS_LOSSES
-from minigrad.trace.evidence.records import Checkup, Evidence, Graph, Operation, Shape
 
 RESHAPES = {"reshape", "view", "view_as", "reshape_as"}
 

@@ -1,9 +1,9 @@
 """A column meets a row on the way to the loss, and broadcasting makes a square of them."""
 
 from minigrad.diagnose.common import TOO_FAST, TOO_SLOW
+from minigrad.diagnose.evidence.records import Evidence, Operation
 from minigrad.diagnose.graph.reading import after, origin, weights_of
 from minigrad.diagnose.registry import Report, detector
-from minigrad.trace.evidence.records import Evidence, Operation
 
 SIGNS = {"sub": "-", "add": "+", "mul": "*", "div": "/"}
 

@@ -3,9 +3,9 @@
 import math
 
 from minigrad.diagnose.common import TOO_SLOW, is_enough, layer_name, names
+from minigrad.diagnose.evidence.records import Evidence, Graph, Operation
 from minigrad.diagnose.graph.reading import REARRANGING, predictions, weights_of
 from minigrad.diagnose.registry import Report, detector
-from minigrad.trace.evidence.records import Evidence, Graph, Operation
 
 PASSES = 100  # a head or an expert may go unused for a while
 FLAT = {"round", "floor", "ceil", "sign"}

@@ -1,8 +1,8 @@
 """Find the parts of a graph that detectors ask about."""
 
-from minigrad.trace.evidence.checkup import PRODUCTS
-from minigrad.trace.evidence.losses import LABEL_LOSSES
-from minigrad.trace.evidence.records import Graph, Operation
+from minigrad.diagnose.evidence.checkup import PRODUCTS
+from minigrad.diagnose.evidence.losses import LABEL_LOSSES
+from minigrad.diagnose.evidence.records import Graph, Operation
 
 LOSSES = LABEL_LOSSES | {"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"}
 REARRANGING = {"reshape", "transpose", "permute", "clone", "cast", "move"}

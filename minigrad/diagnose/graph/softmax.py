@@ -1,12 +1,12 @@
 """Softmax applied twice, or along the wrong axis."""
 
 from minigrad.diagnose.common import TOO_SLOW
+from minigrad.diagnose.evidence.losses import CLASS_LOSSES
+from minigrad.diagnose.evidence.records import Evidence, Graph, Operation
 from minigrad.diagnose.graph.axes import Axis, axis_of, follow, follow_back
 from minigrad.diagnose.graph.batches import examples_in
 from minigrad.diagnose.graph.reading import loss_inputs, origin
 from minigrad.diagnose.registry import Report, detector
-from minigrad.trace.evidence.losses import CLASS_LOSSES
-from minigrad.trace.evidence.records import Evidence, Graph, Operation
 
 SOFTMAXES = ("softmax", "log_softmax")
 # The losses that squash their input themselves, or want a logarithm, and what must not precede them

@@ -1,8 +1,8 @@
 """Parameters that get gradients but no updates, or no gradients at all."""
 
 from minigrad.diagnose.common import TOO_SLOW, is_enough, names
+from minigrad.diagnose.evidence.records import Evidence, ParameterHistory
 from minigrad.diagnose.registry import Report, detector
-from minigrad.trace.evidence.records import Evidence, ParameterHistory
 
 STALE_STEPS = 5
 PATIENCE = 25  # updates of other parameters, in case a second optimizer steps less often

@@ -1,8 +1,8 @@
 """One of `zero_grad()`, `backward()` and `step()` is missing or out of place."""
 
 from minigrad.diagnose.common import TOO_FAST, TOO_SLOW, is_enough, names
+from minigrad.diagnose.evidence.records import Evidence
 from minigrad.diagnose.registry import Report, detector
-from minigrad.trace.evidence.records import Evidence
 
 PILED_UPDATES = 3
 IDLE_STEPS = 5

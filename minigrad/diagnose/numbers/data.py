@@ -6,9 +6,9 @@ import re
 from statistics import median
 
 from minigrad.diagnose.common import TOO_FAST, TOO_SLOW
+from minigrad.diagnose.evidence.records import Evidence, Graph, Operation
 from minigrad.diagnose.graph.reading import REARRANGING
 from minigrad.diagnose.registry import Report, detector
-from minigrad.trace.evidence.records import Evidence, Graph, Operation
 
 LARGE_INPUT = 15
 LABELS, CHECKUPS = 8, 5  # at least

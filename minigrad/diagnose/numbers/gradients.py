@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from minigrad.diagnose.common import layer_name, loss_kept, loss_left
+from minigrad.diagnose.evidence.records import Checkup, Evidence
 from minigrad.diagnose.registry import Report, detector
-from minigrad.trace.evidence.records import Checkup, Evidence
 
 LAYERS, TIME_STEPS = 4, 10  # at least
 VANISHED_IN_DEPTH, VANISHED_IN_TIME = 1e-3, 1e-6

@@ -11,11 +11,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from minigrad import threads
-from minigrad.backend import Array
 from minigrad.engine import Tensor
+from minigrad.kernels.cpu import threads
 from minigrad.nn.fused.images import batch_first, batch_last
 from minigrad.nn.fused.kernel import Kernel
+from minigrad.runtime.backend import Array
 
 ByBatch = Callable[[Tensor, Tensor | None, Tensor | None, float], tuple[Tensor, Tensor, Tensor]]
 

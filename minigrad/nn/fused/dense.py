@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from minigrad import threads
-from minigrad.backend import Array
+from minigrad.kernels.cpu import threads
+from minigrad.kernels.cpu.threads import shared_matmul as matmul
 from minigrad.nn.fused.kernel import Kernel
-from minigrad.threads import shared_matmul as matmul
+from minigrad.runtime.backend import Array
 
 # OpenBLAS multiplies without first repacking the operands only within both of these limits.
 UNPACKED_PRODUCTS, UNPACKED_OUTPUTS = 1_000_000, 1200

@@ -5,7 +5,7 @@ of memory, which NumPy copies and compares quickly. Elementwise ops keep this or
 from layer to layer.
 """
 
-from minigrad.backend import Array
+from minigrad.runtime.backend import Array
 
 
 def batch_last(images: Array) -> Array:

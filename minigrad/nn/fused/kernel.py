@@ -9,15 +9,15 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from minigrad.autograd.passes import grad
-from minigrad.backend import Array
-from minigrad.dtypes import float32, float64
 from minigrad.engine import Tensor, graph
 from minigrad.engine.fast_forward import attach, quiet_context
 from minigrad.engine.fast_node import BlankNode
 from minigrad.engine.op import Function, Op, Rule
-from minigrad.observers import state, unobserved
+from minigrad.kernels.cpu.threads import one_blas_thread
+from minigrad.runtime.backend import Array
+from minigrad.runtime.dtypes import float32, float64
+from minigrad.runtime.observers import state, unobserved
 from minigrad.speed import no_fast_paths
-from minigrad.threads import one_blas_thread
 
 
 class Kernel:
@@ -107,7 +107,7 @@ class Kernel:
             if needed:
                 node = attach(KernelNode(), op, result, parents, needed, here["scope"])
                 node.shape, node.dtype = out.shape, out.dtype
-                node.value = out if out.nbytes <= graph.LARGEST_KEPT_VALUE else None
+                node.value = out if out.nbytes <= graph.MAX_KEPT_VALUE else None
                 node.kernel, node.gradients, node.definition = kernel, gradients, definition
                 node.saved, node.versions = saved, versions
             op.announce(arguments, result)

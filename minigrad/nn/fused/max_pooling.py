@@ -4,11 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from minigrad import threads
-from minigrad.backend import Array
+from minigrad.kernels.cpu import threads
 from minigrad.nn.fused.images import batch_first, batch_last
 from minigrad.nn.fused.kernel import Kernel
 from minigrad.ops.fast_arrays import keep
+from minigrad.runtime.backend import Array
 
 
 class MaxPool2d(Kernel):

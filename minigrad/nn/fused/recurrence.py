@@ -12,21 +12,21 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from minigrad import threads
-from minigrad.backend import Array
 from minigrad.engine import Tensor
+from minigrad.kernels.cpu import threads
+from minigrad.kernels.cpu.threads import Task
 from minigrad.nn.cells import State, Weights, lstm_cell
 from minigrad.nn.fused.kernel import Kernel
 from minigrad.nn.linear import linear
-from minigrad.observers import state
 from minigrad.ops.joining import stack
-from minigrad.threads import Task
+from minigrad.runtime.backend import Array
+from minigrad.runtime.observers import state
 
 # PyTorch's order is write, keep, candidate, read. Ours puts read first, so that the three sigmoids
 # are together, and so are the three gates that reach the loss through `c`.
 OUR_ORDER, PYTORCH_ORDER = [3, 0, 1, 2], [1, 2, 3, 0]
-MOST_SPANS = 8
-LEAST_ROWS = 256  # steps × batch of a span; with fewer, its products are slow
+MAX_SPANS = 8
+MIN_ROWS = 256  # steps × batch of a span; with fewer, its products are slow
 
 Run = Callable[[Any, Tensor, State, str], tuple[Tensor, State]]
 
@@ -93,8 +93,8 @@ class LSTM(Kernel):
             _aligned(self.weight_hh.mT * halves),
         )
 
-        count = steps * batch // max(LEAST_ROWS, self.reads.shape[2])
-        self.spans = threads.cut(steps, min(count, MOST_SPANS))
+        count = steps * batch // max(MIN_ROWS, self.reads.shape[2])
+        self.spans = threads.cut(steps, min(count, MAX_SPANS))
         projections = [Task(np.matmul, inputs[s, None], from_input) for s in self.spans]
         self.out = np.empty((steps + 1, batch, hidden), dtype)
         self.slopes: list[Task[_Slopes]] = []

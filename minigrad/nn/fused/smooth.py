@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from minigrad import threads
-from minigrad.backend import Array
+from minigrad.kernels.cpu import threads
 from minigrad.nn.fused.kernel import Kernel
+from minigrad.runtime.backend import Array
 
 REACH = 6.0  # beyond it, the normal distribution's integral is 0 or 1 in float32
 

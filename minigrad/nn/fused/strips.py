@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from minigrad import threads
-from minigrad.backend import Array, Shape
+from minigrad.kernels.cpu import threads
 from minigrad.nn.fused.images import batch_first, batch_last
 from minigrad.nn.fused.kernel import Kernel
+from minigrad.runtime.backend import Array, Shape
 
 BAND_BYTES = 2**20  # the strips of a band of rows should stay in the processor's cache
 PRODUCTS_PER_ELEMENT = 16  # that BLAS does in the time of one step of an elementwise op

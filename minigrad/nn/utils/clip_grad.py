@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from minigrad.engine import Tensor
 from minigrad.engine.operands import require_tensor
-from minigrad.errors import MinigradError
-from minigrad.grad_mode import no_grad
 from minigrad.nn import checks
 from minigrad.nn.module import Module
 from minigrad.ops.creation import tensor
 from minigrad.ops.joining import stack
+from minigrad.runtime.errors import MinigradError
+from minigrad.runtime.grad_mode import no_grad
 
 
 def _gradients(name: str, parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:

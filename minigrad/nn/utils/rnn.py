@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.backend import Array
 from minigrad.engine import Tensor
 from minigrad.engine.op import composite
 from minigrad.engine.operands import require_tensor
-from minigrad.errors import ShapeError
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
 from minigrad.nn.padding import bordered
 from minigrad.ops import axes
 from minigrad.ops.creation import tensor
 from minigrad.ops.joining import stack
+from minigrad.runtime.backend import Array
+from minigrad.runtime.errors import ShapeError
 
 __all__ = ["PackedSequence", "pack_padded_sequence", "pad_packed_sequence", "pad_sequence"]
 

@@ -1,6 +1,6 @@
 """Hold examples in a `Dataset`, and go through them in batches with a `DataLoader`."""
 
-from minigrad import pytorch_names
+from minigrad.runtime import pytorch_names
 from minigrad.utils.data.collate import default_collate
 from minigrad.utils.data.dataset import ConcatDataset, Dataset, Subset, TensorDataset, random_split
 from minigrad.utils.data.loader import DataLoader

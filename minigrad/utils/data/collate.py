@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import backend, dtypes
 from minigrad.engine.tensor import Tensor
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.ops.creation import as_tensor, tensor
 from minigrad.ops.joining import stack
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 
 def default_collate(batch: Sequence[Any]) -> Any:

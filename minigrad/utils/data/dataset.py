@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from minigrad.engine.tensor import Tensor
-from minigrad.errors import DTypeError, ShapeError
 from minigrad.ops.random import Generator, randperm
+from minigrad.runtime.errors import DTypeError, ShapeError
 
 Example = TypeVar("Example", covariant=True)
 

@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from minigrad import backend
-from minigrad.backend import Array
 from minigrad.engine.tensor import Tensor
 from minigrad.ops.random import Generator, randperm
+from minigrad.runtime import backend
+from minigrad.runtime.backend import Array
 from minigrad.utils.data.collate import convert, default_collate
 from minigrad.utils.data.dataset import Subset, TensorDataset
 

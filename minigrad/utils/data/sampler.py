@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from minigrad import dtypes
 from minigrad.engine.tensor import Tensor
-from minigrad.errors import ShapeError
 from minigrad.ops.creation import tensor
 from minigrad.ops.random import Generator, multinomial, randperm
+from minigrad.runtime import dtypes
+from minigrad.runtime.errors import ShapeError
 
 
 class SubsetRandomSampler:

@@ -9,12 +9,12 @@ import { count } from "../common/format.js";
 import { follow } from "../common/kernel.js";
 
 const HEIGHT = 340;
-const HELP = `Each region has the colour of the class that the model gives to it.
-Paler colour means less sure, so the boundary is the pale line between regions.`;
+const HELP = `Each region has the color of the class that the model gives to it.
+Paler color means less sure, so the boundary is the pale line between regions.`;
 
-// Blue and gold come first, being furthest apart. The shapes help where colour does not.
+// Blue and gold come first, being furthest apart. The shapes help where color does not.
 const CLASS_HUES = [0, 3, 2, 1, 4, 5, 6, 7];
-const REGION_COLOURS = [
+const REGION_COLORS = [
   "2684d6",
   "d4a800",
   "b955c2",
@@ -68,10 +68,10 @@ function render({ model, el }) {
 function drawPlane(chart, { xlim, ylim, points, labels, grid }, frame) {
   chart.draw(axis(...xlim), axis(...ylim), ({ x, y, left, right, top, bottom }) => {
     const box = { x: left, y: top, width: right - left, height: bottom - top };
-    const marks = CLASS_HUES.map((colour, label) => {
+    const marks = CLASS_HUES.map((color, label) => {
       const own = points.filter((_, i) => labels[i] === label);
       const d = own.map(([a, b]) => `M${x(a)},${y(b)}${SHAPES[label % SHAPES.length]}`).join("");
-      return d ? svg(`path.points.${hue(colour)}`, { d }) : null;
+      return d ? svg(`path.points.${hue(color)}`, { d }) : null;
     });
     frame.image ??= regionsImage(frame, grid);
     return [
@@ -86,12 +86,12 @@ function drawPlane(chart, { xlim, ylim, points, labels, grid }, frame) {
 
 function regionsImage(frame, grid) {
   const [classes, leads] = [atob(frame.classes), atob(frame.leads)];
-  const colours = REGION_COLOURS.map((hex) => hex.match(/../g).map((pair) => parseInt(pair, 16)));
+  const colors = REGION_COLORS.map((hex) => hex.match(/../g).map((pair) => parseInt(pair, 16)));
   const image = new ImageData(grid, grid);
   for (let cell = 0; cell < grid * grid; cell++) {
     const [row, column] = [grid - 1 - Math.floor(cell / grid), cell % grid];
     const opacity = 76 * Math.sqrt(leads.charCodeAt(cell) / 255);
-    image.data.set([...colours[classes.charCodeAt(cell)], opacity], 4 * (row * grid + column));
+    image.data.set([...colors[classes.charCodeAt(cell)], opacity], 4 * (row * grid + column));
   }
   const canvas = h("canvas", { width: grid, height: grid });
   canvas.getContext("2d").putImageData(image, 0, 0);

@@ -1,11 +1,11 @@
-// What is drawn inside a chart. Each mark takes the frame, and a CSS class for its colour.
+// What is drawn inside a chart. Each mark takes the frame, and a CSS class for its color.
 
 import { h, svg } from "../common/dom.js";
 import { number } from "../common/format.js";
 
 const SHADES = 14;
 
-/** The class of the i-th colour for curves. */
+/** The class of the i-th color for curves. */
 export function hue(i) {
   return `hue${i % 8}`;
 }

@@ -13,15 +13,15 @@ export function largest(rows) {
   return sizes.filter(Number.isFinite).reduce((a, b) => Math.max(a, b), 0);
 }
 
-/** The CSS colour of `input` on a scale from −limit to limit. `kind` is "value" or "gradient". */
+/** The CSS color of `input` on a scale from −limit to limit. `kind` is "value" or "gradient". */
 export function heat(input, limit, kind, strength = 1) {
   const x = Number(input);
   if (!Number.isFinite(x)) return `rgb(${NOT_FINITE.join(" ")} / ${strength})`;
-  const colour = (x < 0 ? NEGATIVE : POSITIVE)[kind];
-  return `rgb(${colour.join(" ")} / ${limit && strength * Math.min(1, Math.abs(x) / limit)})`;
+  const color = (x < 0 ? NEGATIVE : POSITIVE)[kind];
+  return `rgb(${color.join(" ")} / ${limit && strength * Math.min(1, Math.abs(x) / limit)})`;
 }
 
-/** A heat map of rows of numbers that fits `width` × `height`, above its colour scale. */
+/** A heat map of rows of numbers that fits `width` × `height`, above its color scale. */
 export function heatmap(rows, { kind = "value", width = 200, height = 120, limit } = {}) {
   limit ??= largest(rows);
   const [down, across] = [rows.length, rows[0]?.length ?? 0];

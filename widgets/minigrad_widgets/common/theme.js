@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 
-// Colours follow `color-scheme`, which these rules take from the page around the view.
+// Colors follow `color-scheme`, which these rules take from the page around the view.
 const FOLLOW_THE_PAGE = `
   :has(> .mg-host) { width: 100%; min-width: 0; }
   .mg-host { color-scheme: light; }

@@ -9,8 +9,8 @@ import { derivative, filledIn, signed, Terms } from "./formula.js";
 import { notesOn } from "./notes.js";
 
 const TILE = { most: [4, 4], size: [120, 76] };
-const MOST_TILES = 3;
-const MOST_PRODUCTS = 4;
+const MAX_TILES = 3;
+const MAX_PRODUCTS = 4;
 const SYMBOLS = { add: " + ", sub: " − ", mul: " · ", div: " / ", pow: "^", matmul: " @ " };
 
 /**
@@ -75,7 +75,7 @@ function forward({ timeline, chosen, onpick, isHidden }, { op }) {
     return [`${name}(`, listed.map((x, k) => [k > 0 && ", ", x]), ")"];
   };
   const filled = (node) => filledIn(value(node) ?? { shape: nodes[node].shape }, "value");
-  const inputs = [...new Set(operands.filter(Number.isInteger))].slice(0, MOST_TILES);
+  const inputs = [...new Set(operands.filter(Number.isInteger))].slice(0, MAX_TILES);
   const answer = isHidden ? "?" : isArray(value(op)) ? filled(op) : number(value(op));
   return {
     heading: ["Compute ", h("strong", title), "."],
@@ -171,7 +171,7 @@ function elementLine(terms, index, isHidden) {
 
 /** `a · b + c · d + …`, where `factorsOf(k)` gives term k's two `[summary, index, kind]`. */
 function sumOfProducts(length, factorsOf) {
-  const terms = Array.from({ length: length > MOST_PRODUCTS ? 2 : length }, (_, k) => factorsOf(k));
+  const terms = Array.from({ length: length > MAX_PRODUCTS ? 2 : length }, (_, k) => factorsOf(k));
   if (terms.flat().some(([summary, index]) => elementOf(summary, index) === undefined)) return null;
   const factor = ([summary, index, kind]) => filledIn(summary, kind, index);
   return [
@@ -244,7 +244,7 @@ function backwardBox({ timeline, span, card, chosen, onpick }) {
   const receivers = receiversOf(timeline, span, card.box);
   const { grad } = timeline.numbersAt(last);
   const gradientOf = (node) => derivative(nodes.at(-1).title, nodes[node].title);
-  const shown = receivers.slice(0, MOST_TILES);
+  const shown = receivers.slice(0, MAX_TILES);
   const more = receivers.length > shown.length && ` and ${receivers.length - shown.length} more`;
   const receiverTile = (node, k) =>
     tile(

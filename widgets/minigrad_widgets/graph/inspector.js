@@ -8,7 +8,7 @@ import { brief } from "./numbers.js";
 import { holds } from "./picture.js";
 import { sourceView } from "./source.js";
 
-const MOST_ROWS = 12;
+const MAX_ROWS = 12;
 
 export const FUSED =
   "This is one fused op, for speed. Compute the loss under mg.no_fast_paths() to see inside.";
@@ -98,10 +98,10 @@ function memberTable({ nodes }, numbers, members) {
       h("td.value", brief(numbers.value(i), "value")),
       h("td.gradient", `∇ ${brief(numbers.grad(i), "gradient")}`),
     );
-  const more = members.length - MOST_ROWS;
+  const more = members.length - MAX_ROWS;
   return h(
     "table.members",
-    members.slice(0, MOST_ROWS).map(row),
+    members.slice(0, MAX_ROWS).map(row),
     more > 0 && h("tr", h("td.muted", `and ${count(more)} more`)),
   );
 }

@@ -6,9 +6,9 @@ export const isArray = (summary) => summary !== null && typeof summary === "obje
 export const countOf = (shape) => shape.reduce((a, b) => a * b, 1);
 
 /** What a view asks for the numbers to show: a summary, or null where there is none. */
-export function reader({ summaries, values, grads, flows }) {
+export function reader({ summaries, values, grads, edge_grads }) {
   const from = (places) => (i) => summaries[places[i]] ?? null;
-  return { value: from(values), grad: from(grads), flow: from(flows) };
+  return { value: from(values), grad: from(grads), flow: from(edge_grads) };
 }
 
 /** The root mean square. */

@@ -5,7 +5,7 @@ import { count, number } from "../common/format.js";
 import { scaleOf, strength } from "./links.js";
 import { magnitude } from "./numbers.js";
 
-const MOST_BARS = 60;
+const MAX_BARS = 60;
 const BARS_HEIGHT = 22;
 
 export function trail(scene, onopen) {
@@ -38,7 +38,7 @@ function pager(turn, onopen) {
 
 /** A bar for the gradient at each turn of a repeat. This is where one sees it vanish over time. */
 export function turnBars(repeat, current, numbers, onopen) {
-  const stride = Math.ceil(repeat.turns.length / MOST_BARS);
+  const stride = Math.ceil(repeat.turns.length / MAX_BARS);
   const turns = repeat.turns.filter((_, k) => k % stride === 0);
   const sizes = turns.map((turn) => magnitude(numbers.grad(turn.last)));
   const scale = scaleOf(sizes);

@@ -1,0 +1,65 @@
+"""Notice that the graphs of earlier steps are still alive, as after `total += loss`."""
+
+from __future__ import annotations
+
+import itertools
+import traceback
+import weakref
+from collections import deque
+from collections.abc import Iterator
+
+from minigrad.diagnose.evidence.records import Loop
+from minigrad.engine import Tensor
+from minigrad.engine.graph import Node, backward_order
+from minigrad.runtime import provenance
+
+STEPS = 16  # a graph that outlives this many is being kept
+CALLERS = 3  # of backward(), whose variables are searched
+
+
+class Leftovers:
+    """Holds a weak reference into the graph of each recent step."""
+
+    def __init__(self, loop: Loop) -> None:
+        self._loop = loop
+        self._recent: deque[weakref.ref[Node]] = deque(maxlen=STEPS)
+        self._step = -1
+
+    def note(self, loss: Tensor, step: int) -> None:
+        if step == self._step or self._loop.graphs_alive:
+            return
+        self._step, recent = step, self._recent
+        if len(recent) == STEPS and (oldest := recent[0]()):
+            alive = {node for reference in recent if (node := reference())}
+            if len(alive) == STEPS:
+                self._loop.graphs_alive, self._loop.graph_holder = STEPS, _holder(oldest)
+        recent.append(weakref.ref(_unscaled(loss.node)))
+
+
+def _unscaled(node: Node) -> Node:
+    """The loss before any scaling or penalty, which stays alive whichever of them is kept."""
+    for _ in range(3):
+        parent = node.arguments[node.needed[0]] if node.needed else None
+        if parent is None or parent.shape or parent.op is None:
+            break
+        node = parent
+    return node
+
+
+def _holder(node: Node) -> str | None:
+    """The user's variable through which `node` can still be reached."""
+    for frame, _ in itertools.islice(traceback.walk_stack(provenance.user_frame()), CALLERS):
+        for name, value in {**frame.f_globals, **frame.f_locals}.items():
+            roots = [tensor.node for tensor in _tensors_in(value) if tensor.grad_fn]
+            if not name.startswith("_") and node in backward_order(roots):
+                return name
+    return None
+
+
+def _tensors_in(value: object, depth: int = 2) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif depth and type(value) in (list, tuple, dict):
+        members = list(value.values() if isinstance(value, dict) else value)  # type: ignore[call-overload]
+        for member in members[-4 * STEPS :]:
+            yield from _tensors_in(member, depth - 1)

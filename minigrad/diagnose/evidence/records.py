@@ -1,0 +1,217 @@
+"""The evidence about a run: plain, bounded data that holds no tensor.
+
+A *pass* is a backward pass that reaches the model. An *update* is a change of a parameter that
+has a gradient, by an optimizer or by hand. A *size* is a root mean square.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from minigrad.recording.training.series import Series
+
+Shape = tuple[int, ...]
+
+FIRST_CHECKUPS, LATEST_CHECKUPS = 8, 24  # that are kept
+
+
+@dataclass
+class ParameterHistory:
+    """What the loop has done with one parameter. A *streak* counts back from now."""
+
+    name: str
+    shape: Shape
+    is_trainable: bool = True
+    hidden_in: str | None = None  # the attribute that keeps it out of `model.parameters()`
+    in_optimizer: bool = False
+    gradients: int = 0  # passes that gave it one
+    updates: int = 0
+    has_moved: bool = False  # by an update or in any other way
+    piled: int = 0  # streak of updates whose gradient still held an earlier update's
+    discarded: int = 0  # streak of gradients that were cleared unused
+    ran_under_no_grad: bool = False  # its layer, when it was last seen to run
+
+
+@dataclass
+class Loop:
+    """Counts of what the training loop does. Late in a run they are kept only around checkups."""
+
+    parameters: list[ParameterHistory] = field(default_factory=list)
+    passes: int = 0
+    other_passes: int = 0  # that did not reach the model
+    backward_line: str = ""
+
+    optimizer: str | None = None  # the class of the latest one that concerns the model
+    step_line: str = ""
+    useful_steps: int = 0  # that had a fresh gradient
+    idle_steps: int = 0  # streak of steps that had none
+    passes_while_idle: int = 0
+    strangers: int = 0  # its trainable tensors that are not the model's and get no gradient
+
+    modal_layer: str = ""  # the latest to run of those that act differently in eval()
+    updates_in_eval: int = 0  # streak
+    calls_in_eval: int = 0
+    calls_without_pass: int = 0  # in train(), with no backward pass after them
+    steps_evaluating_in_train: int = 0  # in which such a layer ran in train() under no_grad
+    evaluation_line: str = ""
+
+    graphs_alive: int = 0  # of earlier steps
+    graph_holder: str | None = None  # the variable that keeps them
+
+    @property
+    def updates(self) -> int:
+        """The updates of the parameter that had most."""
+        return max(parameter.updates for parameter in self.parameters)
+
+    @property
+    def has_several_passes(self) -> bool:
+        """Whether it takes several passes for an update, as accumulation and a GAN do."""
+        return self.passes > 1.25 * self.updates
+
+
+@dataclass(eq=False)
+class Operation:
+    """A node of the loss's graph. A leaf has the `op` "".
+
+    `role` is "parameter" for a leaf that wants a gradient and "constant" for any other leaf,
+    "weights" for what is made of parameters alone, such as `w.T`, and "data" for the rest.
+    """
+
+    op: str
+    shape: Shape
+    role: Literal["parameter", "constant", "weights", "data"]
+    inputs: list[Operation] = field(default_factory=list, repr=False)
+    options: dict[str, Any] = field(default_factory=dict)  # its arguments that are no tensors
+    name: str | None = None  # of a parameter of the model
+    function: str = ""  # what was called, such as "cross_entropy" for each of that loss's ops
+    layer: str = ""  # the path of the module that it ran in
+    kind: str = ""  # that module's class, if it is one of minigrad's layers
+    line: str = ""
+    size: float | None = None  # of a constant that is multiplied by weights
+    sequence_axes: tuple[int, int] | None = None  # time and batch, on a sequence layer's output
+
+    @property
+    def is_weights(self) -> bool:
+        """Whether it is a parameter, or made of parameters alone."""
+        return self.role in ("parameter", "weights")
+
+    @property
+    def place(self) -> str:
+        """Its layer and its line, for a finding's `where`."""
+        return f"layer {self.layer} ({self.line})" if self.layer and self.kind else self.line
+
+
+@dataclass
+class ReshapedInput:
+    """Data that was reshaped on its way into a layer, before any graph recorded it."""
+
+    layer: str
+    before: Shape
+    after: Shape
+    line: str
+
+
+@dataclass
+class Graph:
+    """The structure behind a loss. `operations` are in the order in which they ran."""
+
+    operations: list[Operation]
+    users: dict[Operation, list[Operation]]
+    reshaped_inputs: list[ReshapedInput] = field(default_factory=list)
+    lost_layers: list[Operation] = field(default_factory=list)  # gone, with their parameters
+
+
+@dataclass
+class ParameterNumbers:
+    """The sizes of one parameter at a checkup."""
+
+    weight: float
+    leftover: float  # of `.grad` before the pass
+    gradient: float | None  # after it
+    update: float
+    clipped: bool  # the gradient was changed between the pass and the optimizer's step
+    is_symmetric: bool  # all its units have had the same weights at every checkup
+
+
+@dataclass
+class LayerNumbers:
+    """One layer at a checkup. `dead` and `saturated` are shares of its units and its values."""
+
+    name: str
+    function: str | None  # its nonlinearity
+    rows: int  # the length of its output's first axis
+    gradient: float  # the length of the gradient of its output
+    dead: float | None
+    saturated: float | None
+
+
+@dataclass
+class Fit:
+    """A loss for each example, beside that of a blind guess: chance, or the targets' mean."""
+
+    loss: float
+    blind: float
+    examples: int
+    classes: int | None  # None for a squared error
+    line: str
+
+
+@dataclass
+class Checkup:
+    """One step, measured closely. `layers` are in the order of depth."""
+
+    step: int
+    loss: float
+    parameters: dict[str, ParameterNumbers]
+    layers: list[LayerNumbers]
+    through_time: dict[str, list[float]]  # each recurrent state's gradient, in the order they ran
+    fit: Fit | None  # if the loss is of a known kind
+    labels: list[int]  # the first of the batch's classes
+    tokens: list[int]  # and the first of the ids that were looked up in an embedding
+    old_nodes: int  # ops in its graph that ran before the previous pass
+    old_line: str  # of the newest of those
+    serves_others: bool  # the pass also gave gradients to tensors outside the model
+
+
+@dataclass
+class Fault:
+    """Where the first NaN or infinity came from. `op` is "" if it was in a leaf."""
+
+    direction: Literal["forward", "backward"]
+    result: Literal["NaN", "infinity"]
+    op: str
+    place: str
+    ranges: list[tuple[float, float]]  # the least and greatest value of each input that is known
+    parameter: str | None = None  # if the leaf is one
+    under_where: bool = False  # `where` discards the op's result in places
+
+
+@dataclass
+class Evidence:
+    """All that a detector may read about a run, up to `step`.
+
+    `graph` is the latest structure seen. It has no operations before the first pass, and in a
+    model of `Value`s.
+    """
+
+    loop: Loop
+    series: dict[str, Series]
+    step: int = 0
+    checkups: list[Checkup] = field(default_factory=list)
+    graph: Graph = field(default_factory=lambda: Graph([], {}))
+    fault: Fault | None = None
+    ending: str | None = None  # the run's status, once it is over
+
+    def curve(self, name: str) -> Series:
+        """The points so far of `"loss"`, of `"lr"` or of a logged number."""
+        series = self.series.get(name, Series())
+        end = bisect_right(series.steps, self.step)
+        return Series(series.steps[:end], series.values[:end])
+
+    def add(self, checkup: Checkup) -> None:
+        """Keep a checkup, dropping one from the middle if there are too many."""
+        self.checkups.append(checkup)
+        if len(self.checkups) > FIRST_CHECKUPS + LATEST_CHECKUPS:
+            del self.checkups[FIRST_CHECKUPS]

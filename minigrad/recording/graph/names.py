@@ -1,0 +1,118 @@
+"""Find what the user calls each Value and tensor, by looking through their live variables."""
+
+import inspect
+import itertools
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
+
+from minigrad.engine import Tensor
+from minigrad.engine.graph import Node
+from minigrad.runtime import provenance
+from minigrad.scalar import Value
+
+MAX_OBJECTS = 100_000
+MAX_MEMBERS = 2_000  # of one list or dict
+DEEPEST = 8
+
+NOTEBOOK_HISTORY = ("In", "Out", "exit", "quit")
+NEVER_ENTERED = (type, ModuleType, FunctionType, str, int, float)
+
+
+def paths_of(nodes: Sequence[Any], models: Sequence[Any]) -> dict[Any, str]:
+    """Paths to the nodes whose Values or tensors the user still holds."""
+    known: dict[Any, str] = {}
+    by_memory: dict[object, tuple[str, int]] = {}
+    distinct = list({id(model): model for model in models}.values())
+    for name, thing in itertools.chain(_parameters(distinct), _live_variables()):
+        node = thing if isinstance(thing, Value) else thing._node
+        if isinstance(thing, Tensor):
+            by_memory.setdefault(thing._version, (name, thing.array.size))
+        # A weight's place in its model says more than a `p` left over from a loop.
+        is_weight = isinstance(thing, Value) and thing.op is None and "." in name
+        if node not in known or (is_weight and "." not in known[node]):
+            known[node] = name
+
+    # Ops on plain data are not recorded, so `x[:, t]` is a leaf. Its memory tells whose it is.
+    for node in nodes:
+        is_nameless_leaf = isinstance(node, Node) and node.op is None and node not in known
+        if is_nameless_leaf and node.version in by_memory:
+            whole, size = by_memory[node.version]
+            view = " (reshaped)" if math.prod(node.shape) == size else "[…]"
+            known[node] = whole + (".detach()" if node.detached else view)
+    return known
+
+
+def _live_variables() -> Iterator[tuple[str, Value | Tensor]]:
+    """The Values and tensors in reach of the user's code, by every path, the shortest first.
+
+    A path is what one would type: `loss`, `xs[2]`, `model.layers[0].neurons[1].w[2]`.
+    """
+    frame = provenance.user_frame()
+    variables = itertools.chain(_locals_of(frame), list(frame.f_globals.items()))
+    queue = deque((name, thing, 0) for name, thing in variables if _is_users(name))
+    seen: set[int] = set()
+    budget = MAX_OBJECTS
+    while queue:
+        path, thing, depth = queue.popleft()
+        if issubclass(type(thing), Value | Tensor):
+            yield path, thing
+        elif id(thing) not in seen and depth < DEEPEST and budget > 0:
+            seen.add(id(thing))
+            members = list(itertools.islice(_members(thing), MAX_MEMBERS))
+            budget -= len(members)
+            queue.extend(
+                (path + step, member, depth + 1)
+                for step, member in members
+                if not issubclass(type(member), NEVER_ENTERED)
+            )
+
+
+def _locals_of(frame: FrameType) -> list[tuple[str, Any]]:
+    variables = frame.f_locals
+    items = list(variables.items())
+    # Before Python 3.13, a function keeps this dict as a copy of its variables, which would keep
+    # an old graph alive. It is filled again whenever it is asked for.
+    if isinstance(variables, dict) and frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        for name in (*frame.f_code.co_varnames, *frame.f_code.co_cellvars):
+            variables.pop(name, None)
+    return items
+
+
+def _parameters(models: Iterable[Any]) -> Iterator[tuple[str, Tensor]]:
+    """The parameters and buffers of some modules, named as in their `state_dict`."""
+    for model in models:
+        yield from model.named_parameters()
+        yield from model.named_buffers()
+
+
+def shortened(path: str) -> str:
+    """`model.layers[0].neurons[1].w[2]` is `w[2]`, and `blocks.0.fc1.weight` is `fc1.weight`."""
+    *owners, last = path.split(".")
+    if not owners or (owners[-1].endswith("]") and last != "detach()"):
+        return last
+    kept = owners[-2:] if owners[-1].isdigit() else owners[-1:]  # `mlp.0.weight`
+    return ".".join([*kept, last])
+
+
+def _is_users(name: object) -> bool:
+    return isinstance(name, str) and name[:1] not in "_@." and name not in NOTEBOOK_HISTORY
+
+
+def _members(thing: Any) -> Iterable[tuple[str, Any]]:
+    """What an object holds. None of the object's own code is run to find out."""
+    kind = type(thing)
+    if kind in (list, tuple):
+        return ((f"[{i}]", member) for i, member in enumerate(thing))
+    if issubclass(kind, dict):
+        items = list(itertools.islice(dict.items(thing), MAX_MEMBERS))
+        return ((f"[{key!r}]", member) for key, member in items if type(key) in (str, int))
+    if issubclass(kind, NEVER_ENTERED):
+        return ()
+    try:
+        attributes = list(object.__getattribute__(thing, "__dict__").items())
+    except AttributeError:
+        return ()
+    return ((f".{name}", member) for name, member in attributes if _is_users(name))

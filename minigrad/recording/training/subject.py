@@ -1,0 +1,228 @@
+"""What is being watched: a model's parameters, grouped into layers, and its optimizer."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from minigrad.engine import Tensor
+from minigrad.engine.graph import Node
+from minigrad.nn import Module
+from minigrad.optim import Optimizer
+from minigrad.recording.training import records
+from minigrad.runtime import provenance
+from minigrad.runtime.backend import Array
+from minigrad.scalar import Value
+
+T = TypeVar("T")
+
+MAX_LAYERS = 128  # of a deeper model, this many are watched, evenly spread
+MAX_DETAILED_LAYERS = 24  # and this many get histograms, pictures and the optimizer's state
+
+_NODES = (Node, Value)
+_NUMBERS = (float, int, np.floating)
+
+
+@dataclass(eq=False)
+class Parameter:
+    """A tensor with its name. All the `Value`s of a scalar model count as one vector."""
+
+    name: str
+    source: Tensor | list[Value]
+    chosen: tuple[int, ...] | None = None  # an element that the user wants to follow
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.source),) if isinstance(self.source, list) else tuple(self.source.shape)
+
+    def weights(self) -> Array:
+        if isinstance(self.source, list):
+            return np.array([value.data for value in self.source])
+        return self.source.array
+
+    def gradient(self) -> Array | None:
+        if isinstance(self.source, list):
+            return np.array([value.grad for value in self.source])
+        return None if self.source.grad is None else self.source.grad.array
+
+
+@dataclass(eq=False)
+class Layer:
+    """Parameters that work together. `module` is None if they are loose tensors."""
+
+    name: str
+    kind: str
+    parameters: list[Parameter]
+    module: Module | None = None
+
+    def describe(self) -> records.Layer:
+        shapes = [records.ParameterInfo(p.name, list(p.shape)) for p in self.parameters]
+        return records.Layer(self.name, self.kind, shapes)
+
+
+class Subject:
+    """A module, or a list or dict of tensors or Values, with its optimizer if it has one."""
+
+    def __init__(self, model: Any, optimizer: Any = None) -> None:
+        if optimizer is not None and not callable(getattr(optimizer, "step", None)):
+            raise TypeError(
+                f"watch takes one optimizer after the model, not a {type(optimizer).__name__}. "
+                "Put several tensors in one list, and give each optimizer a watch of its own."
+            )
+        layers = list(_layers_of(model))
+        if not layers:
+            raise ValueError(
+                "there are no parameters to watch. If you passed model.parameters(), the "
+                "optimizer may have used that iterator up: pass the model itself."
+            )
+        self.optimizer = optimizer
+        # Any object with a step() can be watched, but only an Optimizer tells us when it steps.
+        self.announces_steps = isinstance(optimizer, Optimizer)
+        self.layers = spread(layers, MAX_LAYERS)
+        self.detailed_layers = spread(self.layers, MAX_DETAILED_LAYERS)
+        self.parameters = [parameter for layer in layers for parameter in layer.parameters]
+        self._leaves = {
+            id(leaf)
+            for parameter in self.parameters
+            for leaf in (
+                parameter.source if isinstance(parameter.source, list) else [parameter.source]
+            )
+        }
+
+    def rate_groups(self) -> list[dict[str, Any]]:
+        """The dicts that hold an "lr": parameter groups, or a plain object's attributes."""
+        attributes = getattr(self.optimizer, "__dict__", {})
+        groups = getattr(self.optimizer, "param_groups", [attributes])
+        return [group for group in groups if isinstance(group.get("lr"), _NUMBERS)]
+
+    def follow(self, name: str, index: int | tuple[int, ...]) -> None:
+        """Choose one element of a parameter to be followed through the optimizer."""
+        known = {p.name: p for layer in self.detailed_layers for p in layer.parameters}
+        if name not in known:
+            raise ValueError(f"there is no parameter {name!r}. Choose from {', '.join(known)}.")
+        shape, places = known[name].shape, tuple(map(operator.index, np.atleast_1d(index)))
+        if len(places) != len(shape) or not all(
+            -n <= i < n for i, n in zip(places, shape, strict=True)
+        ):
+            raise IndexError(f"{name} has the shape {shape}, so it has no element {list(places)}.")
+        known[name].chosen = tuple(i % n for i, n in zip(places, shape, strict=True))
+
+    def has_gradients(self) -> bool:
+        return any(parameter.gradient() is not None for parameter in self.parameters)
+
+    def is_behind(self, losses: Iterable[Tensor | Value]) -> bool:
+        """Whether a backward pass from these losses reaches any of the parameters."""
+        unexplored: list[Node | Value] = [x if isinstance(x, Value) else x.node for x in losses]
+        seen = set(unexplored)
+        while unexplored:
+            node = unexplored.pop()
+            if node.op is None:
+                if id(node if isinstance(node, Value) else node.owner()) in self._leaves:
+                    return True
+                continue
+            for argument in node.arguments:
+                if isinstance(argument, _NODES) and argument not in seen:
+                    seen.add(argument)
+                    unexplored.append(argument)
+        return False
+
+    def sort_by_depth(self, used: list[Layer]) -> None:
+        """Put these layers in this order. Others, such as frozen ones, stay where they are."""
+        for layers in (self.layers, self.detailed_layers):
+            in_order = (layer for layer in used if layer in layers)
+            layers[:] = [next(in_order) if layer in used else layer for layer in layers]
+
+
+def spread(items: list[T], limit: int) -> list[T]:
+    """At most `limit` items, evenly spaced from the first to the last."""
+    if len(items) <= limit:
+        return list(items)
+    return [items[round(i * (len(items) - 1) / (limit - 1))] for i in range(limit)]
+
+
+def _layers_of(model: Any) -> Iterator[Layer]:
+    """Walk over modules and loose tensors, taking each tensor once and under a name of its own."""
+    names: set[str] = set()
+    taken: set[int] = set()
+
+    def claim(tensors: Iterable[tuple[str, Tensor]]) -> list[Parameter]:
+        parameters = []
+        for name, tensor in tensors:
+            if id(tensor) not in taken:
+                while name in names:
+                    name += "′"
+                names.add(name)
+                taken.add(id(tensor))
+                parameters.append(Parameter(name, tensor))
+        return parameters
+
+    members = _members(model)
+    for prefix, member in members:
+        if isinstance(member, Module):
+            for path, module in member.named_modules(prefix=prefix):
+                own = module.named_parameters(prefix=path, recurse=False)
+                yield from _layers_of_module(path, module, claim(own))
+    yield from _group(claim(each for each in members if isinstance(each[1], Tensor)))
+    if values := [member for _, member in members if isinstance(member, Value)]:
+        yield Layer("values", "Value", [Parameter("values", values)])
+
+
+def _members(model: Any) -> list[tuple[str, Any]]:
+    """The modules, tensors and Values that the user passed, with names."""
+    if isinstance(model, Module):
+        return [("", model)]
+    if isinstance(model, Mapping):
+        named = [(str(name), member) for name, member in model.items()]
+    else:
+        if callable(getattr(model, "parameters", None)):
+            model = model.parameters()
+        is_several = isinstance(model, Iterable) and not isinstance(model, Tensor | str)
+        named = [(_name_of(x, i), x) for i, x in enumerate(model if is_several else [model])]
+    for _, member in named:
+        if not isinstance(member, Module | Tensor | Value):
+            kind = type(member)
+            raise TypeError(
+                "watch takes a minigrad model, or a list or dict of its tensors, "
+                f"but was given a {kind.__module__}.{kind.__qualname__}."
+            )
+        if isinstance(member, Tensor) and not member.is_leaf:
+            raise ValueError(
+                "a tensor given to watch was computed from others, so it gets no .grad. "
+                "Scale it first and mark it afterwards: (mg.randn(3) * 0.1).requires_grad_()."
+            )
+    return named
+
+
+def _name_of(member: Any, position: int) -> str:
+    if not isinstance(member, Tensor | Module):
+        return ""
+    label = member.label if isinstance(member, Tensor) else None
+    return label or provenance.variable_name(member) or f"#{position}"
+
+
+def _layers_of_module(path: str, module: Module, own: list[Parameter]) -> list[Layer]:
+    kind = type(module).__name__
+    groups = _group(own)
+    is_library_layer = str(type(module).forward.__module__).startswith("minigrad.")
+    is_one_layer = len(groups) == 1 and not list(module.children())
+    return (
+        [Layer(path or kind, kind, own, module)]
+        if own and (is_library_layer or is_one_layer)
+        else groups
+    )
+
+
+def _group(parameters: list[Parameter]) -> list[Layer]:
+    """Make layers of loose tensors: each matrix, with up to three vectors that follow it."""
+    layers: list[Layer] = []
+    for parameter in parameters:
+        latest = layers[-1].parameters if layers else []
+        if len(parameter.shape) < 2 and 0 < len(latest) < 4 and len(latest[0].shape) >= 2:
+            latest.append(parameter)
+        else:
+            layers.append(Layer(parameter.name, "tensor", [parameter]))
+    return layers

@@ -1,1 +1,0 @@
-"""Pure functions from a record to a picture: layouts, DOT, SVG, PNG, figures and text."""

@@ -1,0 +1,1 @@
+"""What lies under everything: devices, dtypes, thread state, observers, hooks and errors."""

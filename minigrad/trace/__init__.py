@@ -1,1 +1,0 @@
-"""Plain, bounded records of graphs, backward passes and training runs. Every view reads these."""

@@ -1,0 +1,136 @@
+"""Ask a classifier of 2-d points for its opinion of the whole plane."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minigrad.engine import Tensor
+from minigrad.nn import Module
+from minigrad.ops.creation import as_tensor, tensor
+from minigrad.runtime import backend, dtypes
+from minigrad.runtime.grad_mode import no_grad
+from minigrad.runtime.observers import Observer, observed_only_by
+from minigrad.views.race.racing import Range
+
+GRID = 64  # cells along each side
+MAX_CLASSES = 8
+MAX_POINTS = 1500  # of more, this many are drawn and scored
+
+
+@dataclass
+class Regions:
+    """The likeliest class in each cell, and by how far it leads (0 to 255). Rows go upward."""
+
+    step: int
+    accuracy: float
+    classes: NDArray[np.uint8]
+    leads: NDArray[np.uint8]
+    is_finite: bool
+
+
+class Plane:
+    """Labelled points, and a grid around them on which to try a model."""
+
+    def __init__(self, model: Callable[[Tensor], Tensor], x: Any, y: Any) -> None:
+        inputs = as_tensor(x).detach()
+        points, labels = _on_host(inputs), _on_host(as_tensor(y)).reshape(-1)
+        _check(points, labels)
+        chosen = np.linspace(0, len(points) - 1, min(len(points), MAX_POINTS)).astype(int)
+        self.points = points[chosen].astype(np.float64)
+        self.labels = np.maximum(labels[chosen], 0).astype(int)  # -1 and 1 become 0 and 1
+        self.xlim, self.ylim = (_around(column) for column in self.points.T)
+        self._model = model
+
+        centres = [np.linspace(*limits, 2 * GRID + 1)[1::2] for limits in (self.xlim, self.ylim)]
+        cells = np.stack(np.meshgrid(*centres), axis=-1).reshape(-1, 2)
+        like = next(model.parameters(), inputs) if isinstance(model, Module) else inputs
+        dtype = like.dtype if like.dtype.kind == "f" else dtypes.float32
+        self._questions = tensor(np.vstack([cells, self.points]), dtype=dtype, device=like.device)
+
+    def regions(self, step: int) -> Regions:
+        """What the model says now. Asking changes nothing in it."""
+        last_op = _LastOp()
+        with observed_only_by(last_op), no_grad(), _evaluating(self._model):
+            scores = _on_host(self._model(self._questions)).astype(np.float64)
+        finite = np.nan_to_num(scores, posinf=1e300, neginf=-1e300)
+        chances = self._chances(finite, after_sigmoid=last_op.name == "sigmoid")
+        classes, (second, first) = chances.argmax(axis=1), np.sort(chances, axis=1)[:, -2:].T
+        cells = slice(GRID * GRID)
+        return Regions(
+            step,
+            accuracy=float(np.mean(classes[cells.stop :] == self.labels)),
+            classes=classes[cells].astype(np.uint8).reshape(GRID, GRID),
+            leads=np.rint(255 * (first - second)[cells]).astype(np.uint8).reshape(GRID, GRID),
+            is_finite=bool(np.isfinite(scores).all()),
+        )
+
+    def _chances(self, scores: NDArray[np.float64], after_sigmoid: bool) -> NDArray[np.float64]:
+        """A row of class probabilities for each point, from logits or from probabilities."""
+        count = len(self._questions)
+        if scores.shape[:1] != (count,) or scores.ndim > 2 or scores.size > count * MAX_CLASSES:
+            raise ValueError(
+                f"for {count} points the model must give {count} rows of 1 to {MAX_CLASSES} "
+                f"scores, but it gave the shape {scores.shape}."
+            )
+        scores = scores.reshape(count, -1)
+        if scores.shape[1] == 1:
+            if after_sigmoid:
+                return np.hstack([1 - scores, scores])
+            scores = np.hstack([np.zeros_like(scores), scores])
+        elif scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1):
+            return scores
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+class _LastOp(Observer):
+    """One score may be a logit or a probability. Only the op that made it can tell us which."""
+
+    name = ""
+
+    def on_op(self, op: Any, arguments: Any, output: Any) -> None:
+        if not getattr(op, "is_view", False):
+            self.name = op.name
+
+
+def _on_host(numbers: Tensor) -> NDArray[Any]:
+    return backend.to_host(numbers.array, settle=False)
+
+
+def _check(points: NDArray[Any], labels: NDArray[Any]) -> None:
+    if points.ndim != 2 or points.shape[1] != 2 or not len(points):
+        raise ValueError(f"x holds points in a plane, so its shape is (N, 2), not {points.shape}.")
+    if not np.isfinite(points).all():
+        raise ValueError("x has a NaN or an infinity, which has no place in the plane.")
+    if len(labels) != len(points):
+        raise ValueError(f"y needs one class for each of {len(points)} points, not {len(labels)}.")
+    found = set(np.unique(labels).tolist())
+    if not (found <= set(range(MAX_CLASSES)) or found <= {-1, 1}):
+        raise ValueError(
+            f"classes are 0 to {MAX_CLASSES - 1}, or -1 and 1, but y has {sorted(found)[-10:]}."
+        )
+
+
+def _around(values: NDArray[np.float64]) -> Range:
+    room = 0.12 * float(np.ptp(values)) or 1.0
+    return float(values.min()) - room, float(values.max()) + room
+
+
+@contextmanager
+def _evaluating(model: object) -> Iterator[None]:
+    """No dropout, no random numbers used up, and no change to batch norm's statistics."""
+    modules = list(model.modules()) if isinstance(model, Module) else []
+    modes = [module.training for module in modules]
+    try:
+        for module in modules:
+            module.training = False
+        yield
+    finally:
+        for module, mode in zip(modules, modes, strict=True):
+            module.training = mode

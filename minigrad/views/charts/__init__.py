@@ -1,0 +1,1 @@
+"""What the views that draw charts share."""

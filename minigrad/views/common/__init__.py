@@ -1,0 +1,1 @@
+"""What all views share: showing, saving, live updates, colors and tables."""

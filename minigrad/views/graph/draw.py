@@ -1,0 +1,58 @@
+"""`mg.draw`: the computation graph, with its values and gradients."""
+
+from typing import Any
+
+from minigrad.engine import Tensor
+from minigrad.recording.graph.record import nodes_of, record_graph
+from minigrad.scalar import Value
+from minigrad.views.graph import text
+from minigrad.views.graph.drawing import Drawing
+from minigrad.views.graph.readings import read
+from minigrad.views.graph.view import GraphView, collector_paused
+
+__all__ = ["GraphPicture", "draw"]
+
+GONE = (
+    "Some numbers are gone: they were too large to keep, or have been changed in place. To see "
+    "them all, compute the loss of a small batch and draw it before the optimizer's step."
+)
+
+
+class GraphPicture(GraphView):
+    """What `draw` returns: a snapshot that holds no tensor. It prints as a table."""
+
+    _entry = "graph/draw.js"
+
+    def __repr__(self) -> str:
+        return f"{text.graph_table(self._drawing, self._readings)}\n{self._remark()}".rstrip()
+
+    def _remark(self) -> str:
+        return GONE if None in self._readings.values else ""
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"remark": self._remark()}
+
+
+def draw(x: Value | Tensor) -> GraphPicture:
+    """Draw the graph that computed `x`. After `backward()` it shows the gradients too.
+
+    Modules, composite ops and loops are folded into boxes that open. Nodes take their names from
+    your variables, or from `.label`. A graph may have up to 50,000 nodes.
+
+    >>> a, b = mg.Value(2.0), mg.Value(-3.0)
+    >>> product = a * b
+    >>> loss = product + a
+    >>> loss.backward()
+    >>> mg.draw(loss)
+    Graph of loss: 2 ops
+    #  name     op     from  shape  value  gradient
+    -  -------  -----  ----  -----  -----  --------
+    0  a        input        ()     2      -2
+    1  b        input        ()     -3     2
+    2  product  mul    0, 1  ()     -6     1
+    3  loss     add    2, 0  ()     -4     1
+    """
+    with collector_paused():
+        nodes = nodes_of(x)
+        graph = record_graph(nodes)
+        return GraphPicture(Drawing(graph), read(graph, nodes))

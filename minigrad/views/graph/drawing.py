@@ -1,0 +1,98 @@
+"""A graph, folded and laid out: everything about its picture that no number changes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from minigrad.recording.graph.record import Graph, GraphNode
+from minigrad.recording.graph.sites import Site
+from minigrad.views.graph.boxes import Box, fold
+from minigrad.views.graph.captions import shortened, subtitle
+from minigrad.views.graph.layout import Layout, lay_out
+from minigrad.views.graph.scenes import Card, Scene, Stage
+
+MAX_NAMED = 2  # repeats, in the overview
+
+
+class Drawing:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.root = fold(graph)
+        self._stage = Stage(graph)
+        self.captions = self._stage.captions
+        self.scene = self._stage.scene(self.root)  # the first picture
+        self.layout = _layout_of(self.scene)
+        self.title = self.captions[-1].title
+
+    def overview(self) -> str:
+        """How large the graph is, and what the first picture has folded."""
+        ops = sum(bool(node.op) for node in self.graph.nodes)
+        boxes = [card.box for card in self.scene.cards if card.box]
+        size = f"{ops:,} op{'s' * (ops != 1)}"
+        if not ops:
+            return "no ops: this is a leaf, or nothing that it came from requires grad"
+        if not boxes:
+            return size
+        shown = len(self.root.children) - len(boxes)
+        repeats = [box for box in _all_boxes(self.root) if box.kind == "repeat"]
+        repeats.sort(key=lambda box: box.first - box.last)
+        largest = list(dict.fromkeys(f"{box.title} {box.note}" for box in repeats))[:MAX_NAMED]
+        return (
+            f"{size}, {'all' if not shown else f'{ops - shown:,}'} folded into "
+            f"{len(boxes)} box{'es' * (len(boxes) > 1)}"
+            + (f" (repeats: {'; '.join(largest)})" if repeats else "")
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """What graph/picture.js reads. Every box has its layout, so opening one needs no Python."""
+        boxes = list(_all_boxes(self.root))
+        places = {box: i for i, box in enumerate(boxes)}
+        layouts: dict[int, tuple[int, Layout]] = {}
+
+        def card(card: Card) -> Any:
+            if card.box is None and len(card.nodes) == 1:
+                return card.nodes[0]
+            title, note = card.words
+            second_line = subtitle(self.graph, card.nodes, is_box=bool(card.box))
+            inner = card.box and places[card.box]
+            return [card.kind, shortened(title), note, second_line, card.nodes, inner]
+
+        def row(box: Box) -> list[Any]:
+            head = [box.kind, box.title or self.title, box.note, box.first, box.last]
+            if box.kind == "repeat":
+                return [*head, [places[turn] for turn in box.children if isinstance(turn, Box)]]
+            scene = self._stage.scene(box)
+            layout = _layout_of(scene)
+            place, _ = layouts.setdefault(id(layout), (len(layouts), layout))
+            return [*head, None, place, [*map(card, scene.cards)], scene.links]
+
+        box_fields = ("kind", "title", "note", "first", "last", "turns", "layout", "cards", "links")
+        nodes = zip(self.graph.nodes, self.captions, strict=True)
+        return {
+            "overview": self.overview(),
+            "nodes": table(
+                (*GraphNode._fields, "title", "note"),
+                ((*node, shortened(title), note) for node, (title, note) in nodes),
+            ),
+            "sites": table(Site._fields, self.graph.sites),
+            "boxes": table(box_fields, map(row, boxes)),
+            "layouts": [layout._asdict() for _, layout in layouts.values()],
+        }
+
+
+def table(fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> dict[str, Any]:
+    """Records for JSON, with the field names written once."""
+    return {"fields": fields, "rows": list(rows)}
+
+
+def _layout_of(scene: Scene) -> Layout:
+    sizes = tuple(card.size for card in scene.cards)
+    return lay_out(sizes, tuple((link.source, link.target) for link in scene.links))
+
+
+def _all_boxes(box: Box) -> Iterator[Box]:
+    yield box
+    for child in box.children:
+        if isinstance(child, Box):
+            yield from _all_boxes(child)

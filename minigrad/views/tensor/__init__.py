@@ -1,0 +1,1 @@
+"""A tensor in a notebook: `glance` measures it, and `display` shows it."""

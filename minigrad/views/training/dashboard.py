@@ -1,0 +1,307 @@
+"""`mg.watch`: see a model learn, steer it while it does, and keep the record."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack
+from numbers import Real
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from minigrad.diagnose.assistant import Assistant
+from minigrad.diagnose.evidence.examiner import Examiner
+from minigrad.engine import Tensor
+from minigrad.recording.training.finding import Finding
+from minigrad.recording.training.recorder import Recorder, number_in
+from minigrad.recording.training.records import LOSS, RunRecord, Status, is_rate_or_speed
+from minigrad.recording.training.steering import StopTraining
+from minigrad.recording.training.subject import Subject
+from minigrad.scalar import Value
+from minigrad.views.charts.view import ChartedView
+from minigrad.views.common.live import LiveOutput, in_notebook
+from minigrad.views.training import runfile
+from minigrad.views.training.comparison import compare
+from minigrad.views.training.progress import ProgressLine, summary
+from minigrad.views.training.source import DashboardSource
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["Curve", "Run", "compare", "load_run", "watch"]
+
+MAX_LOGGED_NAMES = 32
+
+
+def watch(
+    model: Any,
+    optimizer: Any = None,
+    *,
+    name: str | None = None,
+    every: int | None = None,
+    show: bool = True,
+    silence: Iterable[str] = (),
+) -> Run:
+    """Watch the training loop inside a `with` block. The loop itself needs no change.
+
+    A notebook shows the live dashboard, and a terminal a progress line, unless `show` is False.
+    `model` is a module, or a list or dict of tensors. A step is a step of `optimizer`, or a
+    backward pass if there is none. The loss is recorded at every step, and the rest at least twice
+    a second, or at each `every`-th step if that is given. `name` labels the run in `mg.compare`.
+    Likely mistakes are shown and kept in `run.findings`, except those with a code in `silence`.
+
+    >>> w = mg.tensor([4.0], requires_grad=True)
+    >>> optimizer = optim.SGD([w], lr=0.25)
+    >>> with mg.watch([w], optimizer, show=False) as run:
+    ...     for _ in range(3):
+    ...         optimizer.zero_grad()
+    ...         (w * w).sum().backward()
+    ...         optimizer.step()
+    >>> run.history["loss"]
+    [16.0, 4.0, 1.0]
+    """
+    if every is not None and (not isinstance(every, int | np.integer) or every < 1):
+        raise ValueError(f"every counts steps, so it is a whole number from 1 up, not {every!r}.")
+    subject = Subject(model, optimizer)
+    kind = None if optimizer is None else type(optimizer).__name__
+    rates = [f"lr {group['lr']:.3g}" for group in subject.rate_groups()[:1]]
+    record = RunRecord(", ".join([kind or "run", *rates]) if name is None else str(name), kind)
+    recorder = Recorder(subject, record, every)
+    return Run(record, recorder, show, Assistant(model, recorder, silence).examiner)
+
+
+def load_run(path: str | os.PathLike[str]) -> Run:
+    """Read a run that `run.save` wrote as JSON. A notebook shows it with its whole dashboard."""
+    return Run(runfile.read(path))
+
+
+class Curve(list[float]):
+    """The recorded values of one number. `.steps` says at which step each was seen."""
+
+    steps: list[int]
+
+
+class Run(ChartedView):
+    """The record of a training run. `mg.watch` and `mg.load_run` make one."""
+
+    _entry = DashboardSource.entry
+    _formats = (".json", *ChartedView._formats)
+
+    def __init__(
+        self,
+        record: RunRecord,
+        recorder: Recorder | None = None,
+        show: bool = True,
+        examiner: Examiner | None = None,
+    ) -> None:
+        self.record = record
+        self._recorder, self._show, self._examiner = recorder, show, examiner
+        self._source = DashboardSource(record, recorder)
+        self._live: LiveOutput | None = None
+        self._shares_widget = False
+        self._cleanup: ExitStack | None = None  # while it is watching
+
+    # What it knows
+
+    @property
+    def name(self) -> str:
+        """What `mg.compare` calls this run."""
+        return self.record.name
+
+    @property
+    def steps(self) -> int:
+        """The number of steps so far."""
+        return self.record.steps
+
+    @property
+    def status(self) -> Status:
+        """One of ready, running, paused, finished, stopped, interrupted and failed."""
+        return self.record.status
+
+    @property
+    def history(self) -> dict[str, Curve]:
+        """A copy of each curve: `"loss"`, `"lr"`, `"steps/s"` and whatever was given to `log`."""
+        self._catch_up()
+        history = {LOSS: Curve()}
+        history[LOSS].steps = []
+        for name, series in self.record.series.items():
+            history[name] = Curve(series.values)
+            history[name].steps = list(series.steps)
+        return history
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The likely mistakes seen so far, each once. A cause comes before its symptoms."""
+        return list(self.record.findings)
+
+    # What to record
+
+    def log(self, **numbers: float | Tensor | Value) -> None:
+        """Record numbers of your own at the latest step, as in `run.log(val_loss=0.31)`.
+
+        A name with "loss" in it is drawn on the loss chart, and any other gets its own.
+        """
+        recorder = self._recorder_for("log")
+        points = {_logged_name(name): _logged_number(name, x) for name, x in numbers.items()}
+        if len(recorder.logged_names | points.keys()) > MAX_LOGGED_NAMES:
+            raise ValueError(
+                f"a run logs at most {MAX_LOGGED_NAMES} names. "
+                "Use the same name each time: its values become a curve."
+            )
+        for name, number in points.items():
+            recorder.log(name, number)
+
+    def follow(self, parameter: str, index: int | tuple[int, ...]) -> None:
+        """Show a weight in the Optimizer panel from now on: `run.follow("fc.weight", (3, 7))`."""
+        self._recorder_for("follow").subject.follow(parameter, index)
+
+    # What to make of it
+
+    def figure(
+        self,
+        panel: str = "overview",
+        *,
+        step: int | None = None,
+        of: str | None = None,
+        into: Figure | None = None,
+    ) -> Figure:
+        """As a matplotlib figure: the overview, loss, gradient flow, layers, optimizer or graph.
+
+        It shows the sample nearest to `step`, by default the last. `of` names the layer or the
+        parameter, by default the first. To use `plt.show()`, pass `into=plt.figure()`.
+        """
+        from minigrad.views.training.figures.panels import panel_figure
+
+        self._catch_up()
+        title = f"{self.name} | {summary(self.record)}"
+        return panel_figure(self.record, panel, title, step, of, into)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the run as `.json`, as one offline `.html` page, or as `.png`, `.svg` or `.pdf`.
+
+        Only the JSON can be read again, by `mg.load_run`, `mg.compare` and `minigrad replay`.
+        """
+        super().save(path)
+
+    @property
+    def widget(self) -> Any:
+        """The dashboard as an ipywidgets widget. Taken before the `with` block, it is live."""
+        if self._recorder is None:
+            return super().widget
+        self._live = self._live or LiveOutput(self._source)
+        self._shares_widget = True
+        return self._live.widget
+
+    def __repr__(self) -> str:
+        if self.status == "ready":
+            return "<Run: not started. Put the training loop inside `with mg.watch(...):`>"
+        return f"<Run {self.name}: {summary(self.record)}>"
+
+    # Watching
+
+    def __enter__(self) -> Self:
+        recorder = self._recorder_for("watch more steps")
+        if self._cleanup is not None:
+            raise RuntimeError("this run is watching already. One `with` block is enough.")
+        recorder.steering.reset()  # now, since a command may come as soon as the view is up
+        with ExitStack() as cleanup:  # undoes what has been done if the rest fails
+            if self._live or (self._show and in_notebook()):
+                self._open_dashboard(recorder, cleanup)
+            elif self._show:
+                line = ProgressLine(self.record)
+                line.start()
+                cleanup.callback(line.stop)
+                recorder.between_steps = line.refresh
+            self._cleanup = cleanup.pop_all()
+        if self._examiner:
+            self._examiner.start()
+        recorder.start()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> bool:
+        recorder, cleanup, self._cleanup = self._recorder_for("stop"), self._cleanup, None
+        with cleanup or ExitStack():
+            if self._examiner:
+                self._examiner.stop()
+            recorder.finish(_status_after(error))
+            if self._examiner:
+                self._examiner.conclude()
+        return isinstance(error, StopTraining) and recorder.steering.stopping
+
+    def _open_dashboard(self, recorder: Recorder, cleanup: ExitStack) -> None:
+        live = self._live = self._live or LiveOutput(self._source)
+        cleanup.callback(self._close_dashboard, live)
+        live.listen()
+        self._source.is_steerable = live.can_hear
+        recorder.between_steps = live.poll
+        self.record.status = "running"
+        live.start(show=self._show)
+
+    def _close_dashboard(self, live: LiveOutput) -> None:
+        live.stop()
+        try:
+            live.replace_with(self)
+        finally:
+            if self._shares_widget:
+                live.settle()
+            else:
+                self._live = None
+                live.widget.close()
+
+    def _recorder_for(self, action: str) -> Recorder:
+        if self._recorder is None:
+            raise RuntimeError(f"a run read from a file cannot {action}. Start one with mg.watch.")
+        return self._recorder
+
+    def _catch_up(self) -> None:
+        if self._recorder:
+            self._recorder.catch_up()
+
+    def _state(self) -> dict[str, Any]:
+        self._catch_up()
+        return self._source.still()
+
+    def _contents(self, suffix: str) -> bytes:
+        self._catch_up()
+        return runfile.encode(self.record) if suffix == ".json" else super()._contents(suffix)
+
+    def _title(self) -> str:
+        return self.name
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if self.status == "ready":
+            return {"text/plain": repr(self)}
+        return super()._repr_mimebundle_(**options)
+
+
+def _status_after(error: BaseException | None) -> Status:
+    if error is None:
+        return "finished"
+    if isinstance(error, StopTraining):
+        return "stopped"
+    return "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
+
+
+def _logged_name(name: str) -> str:
+    return f"logged {name}" if name == LOSS or is_rate_or_speed(name) else name
+
+
+def _logged_number(name: str, number: Any) -> Any:
+    if isinstance(number, Value) or (isinstance(number, Tensor) and number.numel() == 1):
+        return number_in(number)
+    if isinstance(number, Real):
+        return float(number)
+    if isinstance(number, np.ndarray | np.bool_) and number.size == 1:
+        return float(number.item())
+    shape = f" of shape {tuple(number.shape)}" if hasattr(number, "shape") else ""
+    raise TypeError(
+        f"run.log takes one number for each name, but {name} is a {type(number).__name__}{shape}."
+        + (" Reduce it first, for example with .mean()." if shape else "")
+    )

@@ -1,0 +1,71 @@
+"""A record as a stream of updates for a view: the first holds everything, the rest what is new."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from minigrad.recording.training.records import RunRecord
+from minigrad.recording.training.series import Series
+from minigrad.views.common.plain import to_plain
+
+DIGITS = 7  # as many as a float32 has
+STILL_POINTS = 6000  # of each curve, in a view that will get no more updates
+
+# The small parts of a record, which every update holds whole.
+_HEAD = {"name", "optimizer", "status", "steps", "seconds", "layers", "events", "findings", "rules"}
+
+
+class Feed:
+    """Remembers what a view has been sent."""
+
+    def __init__(self, record: RunRecord) -> None:
+        self._record = record
+        self.serial = -1
+        self._forget()
+
+    def _forget(self) -> None:
+        self._head: dict[str, Any] = {}
+        self._points: dict[str, tuple[list[int], int]] = {}
+        self._last_sample = 0
+        self._graph_count = 0
+
+    def update(self, whole: bool = False, **extras: Any) -> dict[str, Any] | None:
+        """What is new since the last update, or None if nothing is. `extras` go into its head."""
+        record = self._record
+        if whole:
+            self._forget()
+        head = {name: part for name, part in vars(record).items() if name in _HEAD} | extras
+        head = to_plain(head, DIGITS)
+        series = [points for name in record.series if (points := self._new_points(name))]
+        samples = [sample for sample in record.samples if sample.step > self._last_sample]
+        if head == self._head and not series and not samples:
+            return None
+        graphs = record.graphs[self._graph_count :]
+        self._head, self._graph_count = head, len(record.graphs)
+        self._last_sample = record.samples[-1].step if record.samples else 0
+        self.serial += 1
+        return {
+            "serial": self.serial,
+            "whole": whole,
+            "run": head,
+            "series": series,
+            "samples": to_plain(samples, DIGITS),
+            "kept": [sample.step for sample in record.samples],
+            "graphs": graphs,
+        }
+
+    def _new_points(self, name: str) -> dict[str, Any] | None:
+        series = self._record.series[name]
+        steps, start = self._points.get(name, (series.steps, 0))
+        if steps is not series.steps:  # thinning makes new lists
+            start = 0
+        if start == len(series.steps):
+            return None
+        self._points[name] = (series.steps, len(series.steps))
+        new = Series(series.steps[start:], series.values[start:])
+        return points_of(name, new) | {"start": start}
+
+
+def points_of(name: str, series: Series) -> dict[str, Any]:
+    """A curve as a view reads it."""
+    return {"name": name, "steps": series.steps, "values": to_plain(series.values, DIGITS)}

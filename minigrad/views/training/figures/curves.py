@@ -1,0 +1,137 @@
+"""Figures of the loss and the other curves, for one run or several."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from minigrad.recording.training.records import (
+    LOSS,
+    RATE,
+    SPEED,
+    Event,
+    RunRecord,
+    is_rate_or_speed,
+)
+from minigrad.recording.training.series import Series
+from minigrad.views.charts import style
+from minigrad.views.common.colors import DANGER, MUTED, VALUE
+from minigrad.views.training.feed import STILL_POINTS
+
+TITLES = {LOSS: "Loss", RATE: "Learning rate", SPEED: "Steps a second"}
+_COLUMNS = 3
+
+
+def loss_figure(record: RunRecord, into: Figure | None = None) -> Figure:
+    """The loss, above the learning rate, the speed and whatever was logged."""
+    others = [name for name in record.series if not is_loss(name)]
+    figure, top, small = _curves_layout(len(others), into)
+    draw_loss(top, record)
+    for axes, name in zip(small, others, strict=True):
+        color = MUTED if is_rate_or_speed(name) else VALUE
+        _draw_curve(style.dress(axes, TITLES.get(name, name), "step"), record, name, color)
+    return figure
+
+
+def comparison_figure(records: Mapping[str, RunRecord], into: Figure | None = None) -> Figure:
+    """The curves of several runs, on the same axes."""
+    names = dict.fromkeys(name for record in records.values() for name in record.series)
+    others = [name for name in names if name != LOSS]
+    figure, top, small = _curves_layout(len(others), into)
+    for axes, name in zip([top, *small], [LOSS, *others], strict=True):
+        style.dress(axes, TITLES.get(name, name), "step")
+        entries = [
+            (_draw_curve(axes, record, name, color), label)
+            for (label, record), color in zip(records.items(), style.HUES, strict=False)
+        ]
+        if is_loss(name):
+            _log_if_positive(axes)
+        if axes is top:
+            style.legend(axes, entries)
+    return figure
+
+
+def draw_loss(axes: Axes, record: RunRecord) -> None:
+    """The loss, raw and smoothed, with logged losses and the events."""
+    style.dress(axes, "Loss", "step")
+    names = [LOSS, *(name for name in record.series if is_loss(name) and name != LOSS)]
+    entries = [
+        (_draw_curve(axes, record, name, style.HUES[i % len(style.HUES)]), name)
+        for i, name in enumerate(names)
+    ]
+    _log_if_positive(axes)
+    axes.set_xlim(0, max(record.steps, 1))
+    if len(entries) > 1:
+        style.legend(axes, entries)
+    marks = record.events + [Event(f.step, "finding", f.code) for f in record.findings]
+    for event in marks:
+        color = MUTED if event.kind == "rate" else DANGER
+        axes.axvline(event.step, color=color, linewidth=0.8, linestyle=":")
+    for event in marks[:8]:
+        axes.annotate(
+            style.literal(event.text[:30]),
+            (event.step, 0.98),
+            xycoords=("data", "axes fraction"),
+            rotation=90,
+            ha="right",
+            va="top",
+            fontsize=style.SMALL,
+            color=MUTED,
+        )
+
+
+def is_loss(name: str) -> bool:
+    return LOSS in name.lower()
+
+
+def smoothed(steps: list[int], values: NDArray[np.float64]) -> tuple[list[int], list[float]]:
+    """A centred moving average that leaves out each window's extremes, as in the live view."""
+    reach = round(max(len(values) / 120, math.sqrt(len(values)) / 2.2))
+    places = range(len(values) - 1, -1, -math.ceil(reach / 4))[::-1]
+    means = []
+    for i in places:
+        room = min(reach, i)  # the start is steep, so its window must stay centred
+        window = np.sort(values[i - room : i + room + 1])
+        window = window[~np.isnan(window)]
+        trim = round(len(window) / 20)
+        means.append(math.nan if np.isnan(values[i]) else window[trim : len(window) - trim].mean())
+    return [steps[i] for i in places], means
+
+
+def _curves_layout(small: int, into: Figure | None) -> tuple[Figure, Axes, list[Axes]]:
+    rows, columns = math.ceil(small / _COLUMNS), min(max(small, 1), _COLUMNS)
+    figure = style.new_figure(3 + 1.6 * rows, into)
+    grid = figure.add_gridspec(1 + rows, columns, height_ratios=[2.6] + [1] * rows)
+    top = figure.add_subplot(grid[0, :])
+    return (
+        figure,
+        top,
+        [figure.add_subplot(grid[1 + i // columns, i % columns]) for i in range(small)],
+    )
+
+
+def _draw_curve(axes: Axes, record: RunRecord, name: str, color: str) -> Any:
+    series = record.series.get(name, Series()).thinned(STILL_POINTS)
+    values = style.drawable(series.values)
+    points: tuple[Any, Any] = (series.steps, values)
+    is_exact = is_rate_or_speed(name)
+    if len(values) > 60 and not is_exact:
+        axes.plot(*points, color=color, linewidth=0.7, alpha=0.3)
+        points = smoothed(series.steps, values)
+    marker = "o" if len(values) <= 24 and not is_exact else ""
+    (line,) = axes.plot(*points, color=color, linewidth=1.5, marker=marker, markersize=3)
+    if (broken := np.array(series.steps)[np.isnan(values)]).size:
+        axes.vlines(broken, 0, 1, transform=axes.get_xaxis_transform(), color="#f7dfe9", zorder=0)
+    return line
+
+
+def _log_if_positive(axes: Axes) -> None:
+    values = np.concatenate([np.asarray(line.get_ydata(), dtype=float) for line in axes.lines])
+    if (values > 0).any() and not (values < 0).any():
+        style.use_log(axes, "y")

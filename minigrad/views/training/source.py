@@ -1,0 +1,81 @@
+"""Between a run and its dashboard: data goes out, and the controls' commands come in."""
+
+from __future__ import annotations
+
+import secrets
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+from minigrad.recording.graph.record import Graph
+from minigrad.recording.training.recorder import Recorder
+from minigrad.recording.training.records import RunRecord
+from minigrad.views.training.feed import STILL_POINTS, Feed
+
+
+class DashboardSource:
+    """A `live.Source` for a run. One that was read from a file has no `recorder`."""
+
+    entry = "training/dashboard.js"
+
+    def __init__(self, record: RunRecord, recorder: Recorder | None) -> None:
+        self._record, self._recorder = record, recorder
+        self._feed = Feed(record)
+        self._id = secrets.token_hex(8)
+        self._problem: str | None = None
+        self.is_steerable = False
+
+    def update(self, whole: bool) -> dict[str, Any] | None:
+        """What a live view has not been sent yet."""
+        with self._lock():
+            update = self._feed.update(whole, **self._extras(live=True))
+        return update and _laid_out(update)
+
+    def still(self) -> dict[str, Any]:
+        """Everything, for a view that will get no updates. It is saved, so curves are thinned."""
+        with self._lock():
+            series = {name: s.thinned(STILL_POINTS) for name, s in self._record.series.items()}
+            feed = Feed(replace(self._record, series=series))
+            update = feed.update(whole=True, **self._extras(live=False))
+        return _laid_out(update or {})
+
+    def obey(self, message: dict[str, Any]) -> None:
+        """Pass a control's command on. If it fails, the dashboard says why."""
+        assert self._recorder is not None
+        steering, self._problem = self._recorder.steering, None
+        try:
+            match message:
+                case {"command": "pause" | "resume" | "step" | "stop" as command}:
+                    getattr(steering, command)()
+                case {"command": "rate", "rate": rate}:
+                    steering.hold_rate(None if rate is None else float(rate))
+                case {"command": "follow", "parameter": name, "index": index}:
+                    self._recorder.subject.follow(name, tuple(index))
+                case _:
+                    raise ValueError(f"unknown command {message!r}")
+        except Exception as error:
+            self._problem = f"{type(error).__name__}: {error}"
+
+    def _lock(self) -> Any:
+        return self._recorder.lock if self._recorder else nullcontext()
+
+    def _extras(self, live: bool) -> dict[str, Any]:
+        recorder = self._recorder if live else None
+        groups = recorder.subject.rate_groups() if recorder else []
+        return {
+            "id": self._id,
+            "live": live,
+            "steerable": live and self.is_steerable,
+            "rate": float(groups[0]["lr"]) if groups else None,
+            "held_rate": recorder.steering.held_rate if recorder else None,
+            "problem": self._problem if live else None,
+        }
+
+
+def _laid_out(update: dict[str, Any]) -> dict[str, Any]:
+    """A record holds only a graph's structure, so that training never needs Graphviz."""
+    if update["graphs"]:
+        from minigrad.views.graph.drawing import Drawing
+
+        update["graphs"] = [Drawing(Graph.from_json(graph)).to_json() for graph in update["graphs"]]
+    return update
