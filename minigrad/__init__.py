@@ -5,7 +5,7 @@ import importlib as _importlib
 import typing as _typing
 from math import inf, nan, pi
 
-from minigrad.engine import Tensor  # first: the engine loads the ops in an order that works
+from minigrad.ops import methods as _methods  # noqa: F401  # first: it gives Tensor its methods
 
 # isort: split
 from minigrad import accelerator, autograd, backends, cuda, func, random
@@ -13,7 +13,10 @@ from minigrad._version import __version__
 from minigrad.autograd.checking import check_gradients
 from minigrad.autograd.passes import clear_grads
 from minigrad.cuda import best_device
-from minigrad.engine.op import Rule, op
+from minigrad.engine import Tensor
+from minigrad.engine.apply import op
+from minigrad.engine.dispatch import no_fast_paths
+from minigrad.engine.op import Rule
 from minigrad.engine.tensor import Size
 from minigrad.ops.arithmetic import (
     add,
@@ -139,6 +142,7 @@ from minigrad.ops.shapes import clone, flatten, permute, reshape, squeeze, t, tr
 from minigrad.ops.statistics import mean, norm, std, std_mean, var
 from minigrad.runtime import pytorch_names
 from minigrad.runtime.backend import device
+from minigrad.runtime.backend import keep_freed_memory as _keep_freed_memory
 from minigrad.runtime.dtypes import bool_ as bool
 from minigrad.runtime.dtypes import float16, float32, float64, int8, int16, int32, int64, uint8
 from minigrad.runtime.errors import (
@@ -156,9 +160,8 @@ from minigrad.runtime.grad_mode import (
     no_grad,
     set_grad_enabled,
 )
+from minigrad.runtime.observers import Observer
 from minigrad.scalar import Value
-from minigrad.speed import keep_freed_memory as _keep_freed_memory
-from minigrad.speed import no_fast_paths
 
 _keep_freed_memory()
 
@@ -194,6 +197,15 @@ _LAZY = {
     "landscape": "views.race.view",
     "decision_boundary": "views.boundary.view",
 }
+
+
+def _tensor_html(tensor: Tensor) -> str | None:
+    from minigrad.views.tensor.display import tensor_html
+
+    return tensor_html(tensor)
+
+
+Tensor._repr_html_ = _tensor_html  # type: ignore[attr-defined]  # Jupyter looks for it there
 
 if _typing.TYPE_CHECKING:
     from minigrad import datasets, diagnose, nn, optim, transforms, utils
@@ -231,6 +243,7 @@ __all__ = [
     "IntTensor",
     "LongTensor",
     "MinigradError",
+    "Observer",
     "Rule",
     "ShapeError",
     "Size",

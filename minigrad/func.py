@@ -8,15 +8,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from minigrad.autograd import passes
-from minigrad.engine import Tensor
 from minigrad.engine.graph import Node, backward_order
-from minigrad.engine.operands import describe, require_floats, require_tensor
+from minigrad.engine.operands import require_floats
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops.creation import eye, ones_like, zeros_like
 from minigrad.ops.joining import stack
 from minigrad.runtime import pytorch_names
 from minigrad.runtime.errors import ShapeError
 from minigrad.runtime.grad_mode import enable_grad
 from minigrad.runtime.observers import state
+from minigrad.runtime.provenance import describe
 
 __all__ = ["grad", "hessian", "jacrev", "jvp", "vjp"]
 

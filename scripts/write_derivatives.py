@@ -4,7 +4,8 @@ import itertools
 from pathlib import Path
 
 import minigrad.nn  # noqa: F401  (it declares an op too)
-from minigrad.engine.op import Op, registry
+from minigrad.engine.apply import all_ops
+from minigrad.engine.op import Op
 
 PAGE = Path(__file__).parents[1] / "docs" / "derivatives.md"
 INTRODUCTION = """\
@@ -44,13 +45,13 @@ def file_of(key: str) -> str:
 
 
 def page() -> str:
-    ours = [key for key in registry if key.startswith(("minigrad.ops.", "minigrad.nn."))]
+    ours = [key for key in all_ops if key.startswith("minigrad.")]
     keys = sorted(ours, key=lambda key: (".ops." not in key, file_of(key)))
     lines = [INTRODUCTION]
-    for file, group in itertools.groupby((key for key in keys if registry[key].rules), file_of):
+    for file, group in itertools.groupby((key for key in keys if all_ops[key].rules), file_of):
         lines += [f"## `{file}`\n", "| Op | Input | Its gradient |", "|---|---|---|"]
-        lines += [*(row for key in group for row in rows(registry[key])), ""]
-    without = ", ".join(f"`{registry[key].name}`" for key in keys if not registry[key].rules)
+        lines += [*(row for key in group for row in rows(all_ops[key])), ""]
+    without = ", ".join(f"`{all_ops[key].name}`" for key in keys if not all_ops[key].rules)
     return "\n".join([*lines, "## No gradient\n", f"{without}.\n"])
 
 

@@ -11,7 +11,7 @@ import pytest
 import minigrad as mg
 from minigrad.datasets import digits, folders
 from minigrad.diagnose.registry import DETECTORS
-from minigrad.engine.op import registry
+from minigrad.engine.apply import all_ops
 from scripts import write_derivatives
 from tests.support import needs
 
@@ -67,7 +67,7 @@ def a_new_user(tmp_path, monkeypatch):
     monkeypatch.setattr(socket, "create_connection", mock.Mock(side_effect=OSError("no network")))
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
-    with mock.patch.dict(registry), mock.patch.dict(DETECTORS):
+    with mock.patch.dict(all_ops), mock.patch.dict(DETECTORS):
         yield
 
 

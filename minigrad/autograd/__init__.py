@@ -4,7 +4,7 @@ from minigrad.autograd.anomaly import detect_anomaly, set_detect_anomaly
 from minigrad.autograd.checking import gradcheck
 from minigrad.autograd.function import Function
 from minigrad.autograd.passes import backward, grad, gradients
-from minigrad.engine import Tensor
+from minigrad.engine.tensor import Tensor
 from minigrad.runtime import pytorch_names
 
 __all__ = [

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from minigrad.engine import Tensor
-from minigrad.engine.graph import Node, describe_call
-from minigrad.engine.op import Op
+from minigrad.engine.events import tensors_in
+from minigrad.engine.graph import Node
 from minigrad.runtime import backend, provenance
 from minigrad.runtime.backend import Array
 from minigrad.runtime.errors import AnomalyError
 from minigrad.runtime.observers import Observer, state
+from minigrad.runtime.provenance import describe_call
 
 USUAL_CAUSES = {
     "log": "log needs a positive input: clamp it, or use log_softmax.",
@@ -35,12 +35,13 @@ class detect_anomaly(Observer):
     def __init__(self, check_nan: bool = True) -> None:
         self._active = check_nan
 
-    def on_op(self, op: Op, arguments: Sequence[Any], output: Tensor) -> None:
-        inputs = [x.array if isinstance(x, Tensor) else x for x in arguments]
+    def on_op(self, name: str, arguments: Sequence[Any], output: Any) -> None:
+        inputs = [*arguments, *(x.array for x in tensors_in(arguments))]
         # The ops that a rule runs are judged by the rule's result, in `on_edge`.
-        if not state.in_backward and (fault := self._fault(output.array, inputs)):
-            call = describe_call(op, state.scope, provenance.user_source())
-            raise _error(op, f"{call} made {fault} in the forward pass")
+        for result in () if state.in_backward else tensors_in([output]):
+            if fault := self._fault(result.array, inputs):
+                call = describe_call(name, state.scope, provenance.user_source())
+                raise _error(name, f"{call} made {fault} in the forward pass")
 
     def on_edge(
         self, node: Node, position: int, upstream: Array, contribution: Array, total: Array
@@ -48,7 +49,7 @@ class detect_anomaly(Observer):
         if fault := self._fault(contribution, [upstream, *node.saved.values()]):
             assert node.op is not None
             call = f"the gradient of {node.describe()}"
-            raise _error(node.op, f"{call} made {fault} in the backward pass")
+            raise _error(node.op.name, f"{call} made {fault} in the backward pass")
 
     def _fault(self, result: Array, inputs: Sequence[Any]) -> str | None:
         """What is wrong with the result, unless it was only handed on from an input."""
@@ -84,5 +85,5 @@ def _has(test: str, values: Any, wanted: bool = True) -> bool:
         return bool(backend.to_host((getattr(xp, test)(values) == wanted).any()))
 
 
-def _error(op: Op, what_happened: str) -> AnomalyError:
-    return AnomalyError(f"{what_happened}. {USUAL_CAUSES.get(op.name, '')}".strip())
+def _error(name: str, what_happened: str) -> AnomalyError:
+    return AnomalyError(f"{what_happened}. {USUAL_CAUSES.get(name, '')}".strip())

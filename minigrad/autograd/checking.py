@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from minigrad.autograd.passes import grad
-from minigrad.engine import Tensor
-from minigrad.engine.operands import name_of
+from minigrad.engine.tensor import Tensor
 from minigrad.ops.creation import tensor
 from minigrad.ops.joining import cat
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array
 from minigrad.runtime.errors import GraphError
 from minigrad.runtime.grad_mode import enable_grad, no_grad
+from minigrad.runtime.provenance import name_of
 from minigrad.scalar import Value, backward_steps
 
 MAX_ELEMENTS = 100_000  # each costs two calls of the function

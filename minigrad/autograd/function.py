@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from minigrad.engine import Tensor, graph
+from minigrad.engine import Tensor
+from minigrad.engine.apply import record
+from minigrad.engine.events import announced
+from minigrad.engine.gradients import own_copy
+from minigrad.engine.graph import Node, Version
 from minigrad.engine.op import Op, Rule
-from minigrad.engine.operands import require_tensor
-from minigrad.engine.totals import own_copy
+from minigrad.engine.tensor import require_tensor
 from minigrad.ops.joining import cat
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array
@@ -75,8 +79,9 @@ class Function:
             return _packed(_differentiable(cls._run(context, tensors), context)).array
 
         forward.__name__ = cls.__name__
-        rule = Rule(lambda g: g, cls.__name__ + ".backward({g})")  # FunctionNode runs `backward`
+        rule = Rule(lambda g: g, cls.__name__ + ".backward({g})")  # only its text is used
         cls._op = Op(forward, {"inputs": rule})
+        cls._op.backward = _backward
 
     def __init__(self) -> None:
         name = type(self).__name__
@@ -85,27 +90,23 @@ class Function:
     @classmethod
     def apply(cls, *inputs: Any) -> Any:
         """Run `forward`, and record it so that `backward` gives its gradient."""
+        scope = Scope(cls.__name__, state.scope)
+        call = functools.partial(state.run, {"scope": scope}, cls._apply, inputs)
+        return announced(cls.__name__, inputs, call)
+
+    @classmethod
+    def _apply(cls, inputs: Sequence[Any]) -> Any:
         needs = tuple(state.grad_enabled and getattr(x, "requires_grad", False) for x in inputs)
         context = Context(needs)
         returned = cls._run(context, inputs)
         outputs = _differentiable(returned, context)
         if not outputs or not any(needs):
             return returned
-
-        outer = state.scope
-        state.scope = Scope(cls.__name__, outer)
-        try:
-            for observer in state.observers:
-                observer.on_op_start(cls._op, inputs)
-            packed = _packed(outputs)
-            needed = [position for position, need in enumerate(needs) if need]
-            node = graph.attach(FunctionNode, cls._op, inputs, needed, packed)
-            assert isinstance(node, FunctionNode)
-            node.keep(cls, context, inputs, returned)
-            cls._op.announce(inputs, packed)
-            recorded = dict(zip(outputs, node.unpack(packed), strict=True))
-        finally:
-            state.scope = outer
+        packed = _packed(outputs)
+        node = record(cls._op, inputs, packed)
+        assert node is not None
+        node.context = _Call(node, cls, context, inputs, returned)
+        recorded = dict(zip(outputs, node.context.unpack(packed), strict=True))
         results = [
             recorded[i] if i in recorded else x.detach() if isinstance(x, Tensor) else x
             for i, x in enumerate(_as_tuple(returned))
@@ -126,11 +127,16 @@ class Function:
             return returned
 
 
-class FunctionNode(graph.Node):
-    """A node has one output, so several are laid end to end, and then sliced apart again."""
+class _Call:
+    """One call of a Function. A node has one output, so several are laid end to end."""
 
-    def keep(
-        self, function: type[Function], context: Context, inputs: Sequence[Any], returned: Any
+    def __init__(
+        self,
+        node: Node,
+        function: type[Function],
+        context: Context,
+        inputs: Sequence[Any],
+        returned: Any,
     ) -> None:
         outputs = _differentiable(returned, context)
         self.function, self.context = function, context
@@ -139,13 +145,13 @@ class FunctionNode(graph.Node):
         ]
         self.differentiable = list(outputs)
         # The node must hold no tensor: note each saved one's array, and where it sits in the graph.
-        self.saved, self.versions, self.origins = {}, [], []
+        self.origins: list[tuple[str, Node | int | None]] = []
         for number, tensor in enumerate(context.saved_tensors):
             name = f"saved_tensors[{number}]"
             origin = next((i for i, x in enumerate(outputs.values()) if x is tensor), None)
             if tensor is not None:
-                self.saved[name] = tensor.array
-                self.versions.append((name, tensor._version, tensor._version.count))
+                node.saved[name] = tensor.array
+                node.versions[name] = tensor._version, tensor._version.count
             is_input = tensor is not None and any(tensor is x for x in inputs)
             self.origins.append((name, tensor.node if is_input else origin))
         context.saved_tensors = context._non_differentiable = ()
@@ -160,48 +166,50 @@ class FunctionNode(graph.Node):
             for (start, stop), (shape, dtype) in zip(itertools.pairwise(ends), layouts, strict=True)
         ]
 
-    def differentiate(self, g: Any, positions: Sequence[int]) -> Iterator[tuple[int, Any]]:
-        self.check_saved()
+    def backward(self, node: Node, g: Any, positions: Sequence[int]) -> dict[int, Tensor]:
         packed = own_copy(g)
         upstream = [
             layout and packed.new_zeros(layout[0], dtype=layout[1]) for layout in self.layouts
         ]
         for i, gradient in zip(self.differentiable, self.unpack(packed), strict=True):
             upstream[i] = gradient
-        self.context.saved_tensors = self._saved_tensors()
+        self.context.saved_tensors = self._saved_tensors(node)
         try:
             results = _as_tuple(self.function.backward(self.context, *upstream))
         finally:
             self.context.saved_tensors = ()
-        extra = results[len(self.arguments) :]
-        if len(results) < len(self.arguments) or any(result is not None for result in extra):
+        extra = results[len(node.arguments) :]
+        if len(results) < len(node.arguments) or any(result is not None for result in extra):
             raise GraphError(
                 f"{self.function.__name__}.backward returned {len(results)} gradients for "
-                f"{len(self.arguments)} inputs. Return one for each, None where there is none."
+                f"{len(node.arguments)} inputs. Return one for each, None where there is none."
             )
-        for position in positions:
-            if results[position] is not None:
-                require_tensor(
-                    f"the result of {self.function.__name__}.backward", results[position]
-                )
-                yield position, results[position]
+        grads = {i: results[i] for i in positions if results[i] is not None}
+        for grad in grads.values():
+            require_tensor(f"the result of {self.function.__name__}.backward", grad)
+        return grads
 
-    def _saved_tensors(self) -> tuple[Tensor | None, ...]:
-        versions = {name: version for name, version, _ in self.versions}
+    def _saved_tensors(self, node: Node) -> tuple[Tensor | None, ...]:
         tensors: list[Tensor | None] = []
         for name, origin in self.origins:
-            if name not in versions:
+            if name not in node.versions:
                 tensors.append(None)
-            elif isinstance(origin, graph.Node):
-                tensors.append(origin.as_tensor(self.saved[name], versions[name]))
-            elif origin is None or not state.grad_enabled:
-                tensors.append(Tensor._wrap(self.saved[name], versions[name]))
-            else:  # An output: a gradient of a gradient flows through it into this very node.
-                with backend.using(self.device) as xp:
-                    blank = xp.zeros(self.shape, dtype=self.dtype)
-                output = self.unpack(self.as_tensor(blank, graph.Version()))[origin]
-                tensors.append(output.node.as_tensor(self.saved[name], versions[name]))
+                continue
+            if isinstance(origin, int) and state.grad_enabled:
+                # An output: a gradient of a gradient flows through it into this very node.
+                with backend.using(node.device) as xp:
+                    blank = xp.zeros(node.shape, dtype=node.dtype)
+                origin = self.unpack(Tensor._at(node, blank, Version()))[origin].node
+            saved = node.saved[name], node.versions[name][0]
+            tensors.append(
+                Tensor._at(origin, *saved) if isinstance(origin, Node) else Tensor._wrap(*saved)
+            )
         return tuple(tensors)
+
+
+def _backward(node: Node, g: Any, positions: Sequence[int]) -> dict[int, Tensor]:
+    node.check_saved(node.versions)
+    return node.context.backward(node, g, positions)
 
 
 def _as_tuple(returned: Any) -> tuple[Any, ...]:

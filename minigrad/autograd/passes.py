@@ -5,14 +5,14 @@ from typing import Any
 
 from minigrad.engine import Tensor, freeing
 from minigrad.engine import backward as engine
-from minigrad.engine.graph import Node, backward_order
-from minigrad.engine.operands import describe, require_tensor
-from minigrad.engine.tensor import with_gradients
-from minigrad.engine.totals import own_copy
+from minigrad.engine.gradients import own_copy
+from minigrad.engine.graph import Node
+from minigrad.engine.tensor import require_tensor, with_gradients
 from minigrad.ops.creation import zeros_like
 from minigrad.runtime import backend
 from minigrad.runtime.errors import GraphError
-from minigrad.runtime.grad_mode import GradMode
+from minigrad.runtime.observers import state
+from minigrad.runtime.provenance import describe
 
 Tensors = Tensor | Iterable[Tensor]
 Seeds = Tensor | Sequence[Tensor | None] | None
@@ -28,7 +28,7 @@ def backward(
     """`Tensor.backward`, from several tensors at once."""
     roots = _as_list(tensors)
     inputs = None if inputs is None else _as_list(inputs)
-    engine.backward(roots, _seeds(grad_tensors, roots), retain_graph, create_graph, inputs)
+    engine.backward_from(roots, _seeds(grad_tensors, roots), retain_graph, create_graph, inputs)
 
 
 def grad(
@@ -59,18 +59,14 @@ def grad(
             raise GraphError(f"{describe(tensor)} does not require grad, so it has no gradient.")
     totals = engine.seed(roots, _seeds(grad_outputs, roots), create_graph)
     wanted = {tensor.node for tensor in inputs}
-    order = engine.leading_to(wanted, backward_order(totals.sums))
-    # The pass ends at the inputs, so it neither needs nor uses up the ops that made them.
-    reached = set(order)
-    used = [node for node in order if any(node.arguments[i] in reached for i in node.needed)]
-    engine.refuse_if_released(used)
-    found = engine.propagate(order, totals, wanted)
+    edges = engine.edges_to(wanted, totals)
+    engine.refuse_if_released(edges)
+    found = engine.propagate(edges, totals, wanted, state.observers)
 
     results: list[Tensor | None] = []
     for tensor in inputs:
         if tensor.node in found:
-            with GradMode(create_graph):
-                results.append(own_copy(found[tensor.node]))
+            results.append(state.run({"grad_enabled": create_graph}, own_copy, found[tensor.node]))
         elif allow_unused or materialize_grads:
             results.append(zeros_like(tensor) if materialize_grads else None)
         else:
@@ -79,6 +75,8 @@ def grad(
                 "If that is expected, pass allow_unused=True."
             )
     if not (create_graph if retain_graph is None else retain_graph):
+        # The pass ends at the inputs, so it does not use up the ops that made them.
+        used = [node for node, positions in edges.items() if positions]
         for node in used:
             node.released = True
         freeing.free_large(used)
@@ -120,8 +118,8 @@ def gradients(loss: Tensor) -> Gradients:
     (tensor(5.), tensor(30.))
     """
     totals = engine.seed([loss], [None], create_graph=False)
-    order = backward_order(totals.sums)
-    return Gradients(engine.propagate(order, totals, wanted=set(order)))
+    edges = engine.all_edges(totals)
+    return Gradients(engine.propagate(edges, totals, edges, state.observers))
 
 
 def clear_grads() -> None:
@@ -161,4 +159,4 @@ def _tensor_at(node: Node) -> Tensor:
     if array is None:
         with backend.using(node.device) as xp:
             array = xp.broadcast_to(xp.full((), float("nan"), dtype=node.dtype), node.shape)
-    return node.as_tensor(array, node.version)
+    return Tensor._at(node, array, node.version)

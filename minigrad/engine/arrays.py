@@ -1,13 +1,11 @@
 """Turn whatever a user calls data (numbers, nested lists, arrays, tensors) into a new array."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from minigrad import engine
+from minigrad.engine.tensor import Size, Tensor
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array
 from minigrad.runtime.dtypes import DType
@@ -16,7 +14,7 @@ from minigrad.runtime.errors import DTypeError, ShapeError
 
 def from_data(data: Any, dtype: DType | None = None) -> Array:
     """A copy of the data. Python floats become float32; arrays keep their dtype and device."""
-    if isinstance(data, engine.Tensor):
+    if isinstance(data, Tensor):
         data = data.array
     if backend.is_array(data) and data.dtype.kind != "O":
         fitting = dtypes.nearest(data.dtype)
@@ -45,7 +43,7 @@ def _unwrap(data: Any, floats_seen: set[DType]) -> Any:
     """Nested lists of things that NumPy reads. Notes the dtypes that the data brings along."""
     if type(data) in (float, int, bool):
         return data
-    if isinstance(data, engine.Tensor):
+    if isinstance(data, Tensor):
         data = backend.to_host(data.array)
         data = data.reshape(()) if data.size == 1 else data  # as in PyTorch, it is one number
     elif isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.dtype == object):
@@ -59,7 +57,7 @@ def _unwrap(data: Any, floats_seen: set[DType]) -> Any:
 
 def from_sizes_or_data(arguments: Sequence[Any], dtype: DType) -> Array:
     """What `Tensor(...)` and its kin take: whole numbers are sizes, and anything else is data."""
-    if len(arguments) == 1 and isinstance(arguments[0], engine.tensor.Size):
+    if len(arguments) == 1 and isinstance(arguments[0], Size):
         arguments = arguments[0]
     if all(isinstance(size, int | np.integer) for size in arguments):
         return np.zeros(arguments or (0,), dtype=dtype)

@@ -1,121 +1,133 @@
 """The backward pass: the chain rule on every edge of the graph, from the loss to the leaves."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad import engine
-from minigrad.engine import fast_backward, freeing, inplace
+from minigrad.engine import freeing
+from minigrad.engine.gradients import Totals, own_copy, raw, unbroadcast
 from minigrad.engine.graph import Node, backward_order
-from minigrad.engine.operands import describe, require_tensor
-from minigrad.engine.totals import Totals, fit, own_copy, raw
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.runtime import backend
 from minigrad.runtime.errors import GraphError, ShapeError
-from minigrad.runtime.grad_mode import GradMode
-from minigrad.runtime.observers import state
+from minigrad.runtime.observers import Observer, state
+from minigrad.runtime.provenance import describe
 
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+# The nodes in backward order, each with the positions of the arguments that it sends a gradient to.
+Edges: TypeAlias = dict[Node, Sequence[int]]
+Keep: TypeAlias = Callable[[Node, Any, dict[int, Any]], None]
 
 
 def backward(
-    roots: Sequence[Tensor],
-    gradients: Sequence[Tensor | None],
+    self: Tensor,
+    gradient: Tensor | None = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    inputs: Sequence[Tensor] | None = None,
+    inputs: Tensor | Sequence[Tensor] | None = None,
 ) -> None:
-    """Add the gradient of the roots to `.grad` of every leaf, or only of `inputs`."""
+    """Add the gradient of this tensor to the `.grad` of every leaf that it came from.
+
+    A tensor of several numbers needs `gradient`, the gradient of some loss by it.
+    `retain_graph` allows a second pass. `create_graph` makes the gradients differentiable.
+    """
+    inputs = [inputs] if isinstance(inputs, Tensor) else inputs
+    backward_from([self], [gradient], retain_graph, create_graph, inputs)
+
+
+def backward_from(
+    roots: Sequence[Tensor],
+    gradients: Sequence[Tensor | None],
+    retain_graph: bool | None,
+    create_graph: bool,
+    inputs: Sequence[Tensor] | None,
+) -> None:
     totals = seed(roots, gradients, create_graph)
-    order = backward_order(totals.sums)
     for observer in state.observers:
         observer.on_backward_start(roots)
-    release = not (create_graph if retain_graph is None else retain_graph)
-    if inputs is None and not create_graph and fast_backward.can_run(order):
-        fast_backward.run(order, totals, release, _add_to_grad)
+    if inputs is None:
+        edges = all_edges(totals)
+        wanted = {node for node in edges if node.op is None or node.retains_grad}
     else:
-        _run(order, totals, release, inputs)
+        wanted = {tensor.node for tensor in inputs}
+        edges = edges_to(wanted, totals)
+    refuse_if_released(edges)
+    kept = freeing.KeptGradients()
+    found = propagate(edges, totals, wanted, state.observers, kept.add)
+
+    # Nothing has changed up to here, so a pass that fails leaves no trace.
+    state.run({"grad_enabled": create_graph}, _add_to_grads, found)
+    kept.store(edges, release=not (create_graph if retain_graph is None else retain_graph))
     for observer in state.observers:
         observer.on_backward_end(roots)
 
 
-def _run(
-    order: Sequence[Node], totals: Totals, release: bool, inputs: Sequence[Tensor] | None
-) -> None:
-    refuse_if_released(order)
-    if inputs is None:
-        wanted = {node for node in order if node.op is None or node.retains_grad}
-    else:
-        wanted = {tensor.node for tensor in inputs}
-        order = leading_to(wanted, order)
-    keepsakes = freeing.Keepsakes()
-    found = propagate(order, totals, wanted, keepsakes)
-
-    # Nothing has changed up to here, so a pass that fails leaves no trace.
-    with GradMode(totals.create_graph):
-        for node, gradient in found.items():
-            tensor = node.owner()
-            if tensor is not None and tensor._requires_grad and tensor._node is node:
-                _add_to_grad(tensor, gradient)
-    keepsakes.store([node for node in order if node.op is not None], release)
-
-
 def propagate(
-    order: Sequence[Node],
+    edges: Edges,
     totals: Totals,
     wanted: Collection[Node],
-    keepsakes: freeing.Keepsakes | None = None,
+    observers: Sequence[Observer] = (),
+    keep: Keep | None = None,
 ) -> dict[Node, Any]:
-    """Send the gradients in `totals` back through the nodes, and return those that are wanted."""
-    found, visited = {}, set(order)
-    followers = [observer for observer in state.observers if observer.follows_edges]
-    with _backward_mode(totals.create_graph):
-        for node in order:
+    """Send the gradients in `totals` back along the edges, and return those that are wanted."""
+    followers = [x for x in observers if type(x).on_edge is not Observer.on_edge]
+    found = {}
+
+    @np.errstate(all="ignore")
+    def loop() -> None:
+        for node, positions in edges.items():
             # Every use of this node came earlier in the order, so its total is complete.
-            g = totals.pop(node)
+            g = totals.pop(node, None)
             if g is None:
                 continue
             if node.hooks:
                 g = _run_hooks(node, g)
-            for observer in state.observers:
+            for observer in observers:
                 observer.on_gradient(node, raw(g))
             if node in wanted:
                 found[node] = g
-            positions = [i for i in node.needed if node.arguments[i] in visited]
             if not positions:
                 continue
             with backend.using(node.device):
-                for position, contribution in node.differentiate(g, positions):
+                grads = differentiate(node, g, positions)
+                for position, grad in grads.items():
                     parent = node.arguments[position]
-                    contribution = fit(contribution, node, position)
-                    totals.add(parent, contribution)
-                    if keepsakes:
-                        keepsakes.note(node, g, position, contribution)
+                    grad = grads[position] = unbroadcast(grad, parent, node)
+                    totals.add(parent, grad)
                     for observer in followers:
-                        total = totals.peek(parent)
-                        observer.on_edge(node, position, raw(g), raw(contribution), total)
+                        observer.on_edge(node, position, raw(g), raw(grad), totals.peek(parent))
+            if keep:
+                keep(node, g, grads)
+
+    # Rules are made of ops: to differentiate a gradient, just let them be recorded.
+    state.run({"grad_enabled": totals.create_graph, "in_backward": True}, loop)
     return found
 
 
-@contextmanager
-def _backward_mode(create_graph: bool) -> Iterator[None]:
-    """Rules are ops like any other: to differentiate a gradient, just let them be recorded."""
-    was_in_backward, state.in_backward = state.in_backward, True
-    try:
-        with GradMode(create_graph), np.errstate(all="ignore"):
-            yield
-    finally:
-        state.in_backward = was_in_backward
+def differentiate(node: Node, g: Any, positions: Sequence[int]) -> dict[int, Any]:
+    """The chain rule: what each of these arguments gets of the output's gradient `g`."""
+    op: Any = node.op
+    if op.backward:
+        return op.backward(node, g, positions)
+    known, grads = node.saved | {"g": g}, {}
+    if node.versions:
+        node.check_saved(node.versions)
+        if isinstance(g, Tensor):
+            known |= saved_tensors(node)
+    for position in positions:
+        rule, known["position"] = op.rule_at[position], position
+        grads[position] = rule.function(*map(known.get, rule.parameters))
+    return grads
 
 
-def replay(root: Tensor, gradient: Tensor | None = None) -> None:
-    """Run the backward pass for the observers alone: it changes no `.grad` and frees nothing."""
-    totals = seed([root], [gradient], create_graph=False)
-    propagate(backward_order(totals.sums), totals, wanted=())
+def saved_tensors(node: Node) -> dict[str, Tensor]:
+    """The saved arrays as tensors at their old places in the graph, to differentiate again."""
+    assert node.op is not None
+    nodes, places = (*node.arguments, node), node.op.places
+    return {
+        name: Tensor._at(nodes[places[name][0]], node.saved[name], version)
+        for name, (version, _) in node.versions.items()
+    }
 
 
 def seed(roots: Sequence[Tensor], gradients: Sequence[Tensor | None], create_graph: bool) -> Totals:
@@ -145,20 +157,27 @@ def seed(roots: Sequence[Tensor], gradients: Sequence[Tensor | None], create_gra
     return totals
 
 
-def leading_to(wanted: Collection[Node], order: Sequence[Node]) -> list[Node]:
-    """The part of the order through which a gradient can reach a wanted node."""
-    useful: set[Node] = set()
-    for node in reversed(order):
-        if node in wanted or any(node.arguments[position] in useful for position in node.needed):
-            useful.add(node)
-    return [node for node in order if node in useful]
+def all_edges(roots: Iterable[Node]) -> Edges:
+    return {node: node.needed for node in backward_order(roots)}
 
 
-def refuse_if_released(order: Sequence[Node]) -> None:
-    for node in order:
-        if node.released and node.reads_values():
+def edges_to(wanted: Collection[Node], roots: Iterable[Node]) -> Edges:
+    """Only the edges along which a gradient can reach a wanted node."""
+    edges: Edges = {}
+    for node in reversed(backward_order(roots, min((node.id for node in wanted), default=0))):
+        positions = [position for position in node.needed if node.arguments[position] in edges]
+        if positions or node in wanted:
+            edges[node] = positions
+    return dict(reversed(edges.items()))
+
+
+def refuse_if_released(edges: Edges) -> None:
+    """An op whose rules read more than shapes can be passed twice only with `retain_graph`."""
+    for node, positions in edges.items():
+        op = node.op if node.released and positions else None
+        if op and (node.versions or node.saved.keys() & op.rules):
             raise GraphError(
-                f"cannot go backward through the graph a second time: the first pass freed what "
+                "cannot go backward through the graph a second time: the first pass freed what "
                 f"{node.describe()} had saved. In a training loop, something from the last step, "
                 "such as a hidden state or a running total, probably needs .detach(). Otherwise "
                 "compute the loss again, or call the first backward(retain_graph=True)."
@@ -177,19 +196,25 @@ def _run_hooks(node: Node, g: Any) -> Any:
                     "Return the same shape, or None."
                 )
             gradient = replacement.to(node.device, node.dtype)
-    return gradient if isinstance(g, engine.Tensor) else gradient.array
+    return gradient if isinstance(g, Tensor) else gradient.array
 
 
-def _add_to_grad(tensor: Tensor, gradient: Any) -> None:
-    old = tensor._grad
-    if old is None:
-        tensor.grad = own_copy(gradient)
-    elif isinstance(gradient, engine.Tensor):
-        tensor.grad = old + gradient
-    else:
-        with backend.using(tensor.device):
-            if old.requires_grad or inplace.refusal(old):
-                tensor.grad = engine.Tensor._wrap(old.array + gradient)
+def _add_to_grads(found: dict[Node, Any]) -> None:
+    """Every `.grad` changes or none does, even if the stop button comes in between."""
+    sums = []
+    for node, g in found.items():
+        tensor = node.owner()
+        if tensor is not None and tensor._requires_grad and tensor._node is node:
+            if (old := tensor._grad) is None:
+                sums.append((tensor, own_copy(g)))
+            elif isinstance(g, Tensor):
+                sums.append((tensor, old + g))
             else:
-                array = inplace.writable_array(old)
-                array += gradient
+                sums.append((tensor, Tensor._wrap(backend.run(node.device, old.array.__add__, g))))
+    try:
+        for tensor, total in sums:
+            tensor._store_grad(total)
+    except KeyboardInterrupt:
+        for tensor, total in sums:
+            tensor._store_grad(total)
+        raise

@@ -5,14 +5,13 @@ Large ones stay only in the latest graph, within a budget, until the next backwa
 old losses must not hold on to every batch's activations.
 """
 
-from __future__ import annotations
-
 import operator
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from minigrad.engine.graph import Node
+from minigrad.engine.tensor import Tensor
 
 SMALL = 64  # elements
 BUDGET = 16 * 2**20  # bytes of gradients; the values that go with them take about as much
@@ -20,46 +19,32 @@ BUDGET = 16 * 2**20  # bytes of gradients; the values that go with them take abo
 _latest: list[weakref.ref[Node]] = []
 
 
-class Keepsakes:
+class KeptGradients(dict[Node, tuple[Any, dict[int, Any]]]):
     """The gradients of one pass, which go onto its nodes once the pass has succeeded."""
 
     def __init__(self) -> None:
-        free_latest()
-        self.kept: dict[Node, tuple[Any, dict[int, Any]]] = {}
-        self._spent = 0
+        free_large(filter(None, map(operator.call, _latest)))
+        _latest.clear()
+        self._room = BUDGET
 
-    def note(self, node: Node, g: Any, position: int, contribution: Any) -> None:
-        # A gradient that is a Tensor leads back to this node, and would make a cycle.
-        g, contribution = getattr(g, "array", g), getattr(contribution, "array", contribution)
-        if self._spent + contribution.nbytes <= BUDGET:
-            self._spent += contribution.nbytes
-            self.kept.setdefault(node, (g, {}))[1][position] = contribution
-        else:
-            self._spent = BUDGET
+    def add(self, node: Node, g: Any, grads: dict[int, Any]) -> None:
+        if isinstance(g, Tensor):  # it leads back to this node, and would make a cycle
+            g, grads = g.array, {i: getattr(grad, "array", grad) for i, grad in grads.items()}
+        for grad in grads.values():
+            self._room -= grad.nbytes
+        if self._room >= 0:
+            self[node] = g, grads
 
-    def store(self, order: Sequence[Node], release: bool) -> None:
-        """Call this with the nodes that an op made."""
-        if release:
-            for node in order:
-                node.released = True
-        for node, (g, flows) in self.kept.items():
-            node.grad = g
-            node.edge_grads = flows
-        free_at_next_pass(self.kept)
-        if len(self.kept) < len(order):
-            over_budget = [node for node in order if node not in self.kept]
-            for node in over_budget:
-                node.grad = node.edge_grads = None
-            free_large(over_budget)
-
-
-def free_at_next_pass(nodes: Iterable[Node]) -> None:
-    _latest.extend(map(weakref.ref, nodes))
-
-
-def free_latest() -> None:
-    free_large(filter(None, map(operator.call, _latest)))
-    _latest.clear()
+    def store(self, nodes: Iterable[Node], release: bool) -> None:
+        _latest.extend(map(weakref.ref, self))
+        over_budget = []
+        for node in nodes:
+            if node.op is not None:
+                node.released |= release
+                node.grad, node.edge_grads = self.get(node, (None, None))
+                if node.grad is None:
+                    over_budget.append(node)
+        free_large(over_budget)
 
 
 def free_large(nodes: Iterable[Node]) -> None:
@@ -67,15 +52,16 @@ def free_large(nodes: Iterable[Node]) -> None:
         if _is_large(node.grad):
             node.grad = None
         if node.edge_grads:
-            node.edge_grads = {
-                i: flow for i, flow in node.edge_grads.items() if not _is_large(flow)
-            }
+            node.edge_grads = {i: x for i, x in node.edge_grads.items() if not _is_large(x)}
         if node.released:
-            node.free_saved(_is_large)
+            for name in node.versions:
+                if _is_large(node.saved.get(name)):
+                    del node.saved[name]
+                    node.context = None
             for holder in (node, *node.arguments):
                 if isinstance(holder, Node) and _is_large(holder.value):
-                    holder.free_value()
+                    holder.value = None
 
 
 def _is_large(array: Any) -> bool:
-    return array is not None and array.size > SMALL
+    return array is not None and array.nbytes > SMALL * array.dtype.itemsize

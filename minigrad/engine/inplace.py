@@ -8,41 +8,49 @@
 5. A tracked write through a view is a write to its base.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from minigrad import engine
 from minigrad.engine import views
-from minigrad.engine.operands import adopt, describe, require_operand
-from minigrad.ops import selection, shapes
+from minigrad.engine.apply import op
+from minigrad.engine.gradients import broadcasts_to
+from minigrad.engine.graph import Version
+from minigrad.engine.op import Rule
+from minigrad.engine.operands import adopt, require_operand
+from minigrad.engine.samples import Sample
+from minigrad.engine.tensor import Tensor
 from minigrad.runtime import backend, dtypes
-from minigrad.runtime.backend import Array
+from minigrad.runtime.backend import Array, xp
 from minigrad.runtime.errors import DTypeError, GraphError, ShapeError
 from minigrad.runtime.observers import state
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 
-def writable_array(tensor: Tensor) -> Array:
-    """The tensor's array, for an untracked write that follows at once."""
-    if reason := refusal(tensor):
-        raise GraphError(f"cannot change {describe(tensor)} in place: {reason}")
-    tensor._version.count += 1
-    return tensor.array
+def _zeros_like(g: Any) -> Array:
+    array = g.array if isinstance(g, Tensor) else g
+    return xp(array).zeros_like(array)
 
 
-def refusal(tensor: Tensor) -> str | None:
-    array = tensor.array
-    repeats = 0 in array.strides and any(
-        stride == 0 and size > 1 for stride, size in zip(array.strides, array.shape, strict=True)
-    )
-    if array.size and (repeats or not (backend.on_gpu(array) or array.flags.writeable)):
-        return "it comes from expand() or from a read-only array. Change a .clone() instead."
-    return tensor._version.refusal
+FLAT = Rule(_zeros_like, "0 * {g}")
+
+
+@op(
+    a=Rule(lambda g, positions: put(g, 0, positions), "put({g}, 0, {positions})"),
+    values=Rule(lambda g, positions: g.reshape(-1)[positions], "{g}.flatten()[{positions}]"),
+    samples=[Sample((2, 3), (2,), [4, 0])],
+)
+def put(a: Array, values: Array, positions: Array) -> Array:
+    """A copy of `a` with `values` at some distinct positions, counted row by row."""
+    flat = a.flatten()
+    flat[positions] = values
+    return flat.reshape(a.shape)
+
+
+@op(a=FLAT, values=Rule(lambda g: g, "{g}"), samples=[Sample((2, 3), (2, 3))])
+def overwrite(a: Array, values: Array) -> Array:
+    """`put` at every position."""
+    return values
 
 
 def update(target: Tensor, function: Callable[..., Tensor], *operands: Any) -> Tensor:
@@ -69,18 +77,18 @@ def write(target: Tensor, values: Any, positions: Array | None = None) -> Tensor
     values = conform(values, target, target.array.shape if positions is None else positions.shape)
     if positions is None and views.current(target) is None and _is_tracked(target, values):
         # The overwritten tensor stays in the graph, and gets a gradient of zero.
-        return update(target, selection.overwrite, values)
+        return update(target, overwrite, values)
     return _store(target, values, positions)
 
 
 def _store(target: Tensor, values: Tensor, positions: Array | None = None) -> Tensor:
     if not _is_tracked(target, values):
-        with backend.using(target.device) as xp:
+        with backend.using(target.device) as module:
             new = values.array.copy() if values._version is target._version else values.array
             if positions is None:
-                writable_array(target)[...] = new
+                target._writable()[...] = new
             else:
-                xp.put(writable_array(target), positions, new)
+                module.put(target._writable(), positions, new)
         return target
 
     view = views.current(target)
@@ -90,15 +98,15 @@ def _store(target: Tensor, values: Tensor, positions: Array | None = None) -> Te
             f"cannot change {describe(base)} in place: it is a leaf that requires grad. "
             "Update weights inside `with mg.no_grad():`."
         )
-    if reason := refusal(target):
+    if reason := target._read_only_reason():
         raise GraphError(f"cannot change {describe(target)} in place: {reason}")
-    with backend.using(base.device) as xp:
+    with backend.using(base.device) as module:
         if view:  # The same view of the numbers 0, 1, 2, ... says where in the base it looks.
-            in_base = view.derive(xp.arange(math.prod(base.shape)).reshape(base.array.shape))
+            in_base = view.derive(module.arange(math.prod(base.shape)).reshape(base.array.shape))
             positions = in_base.copy() if positions is None else in_base.reshape(-1)[positions]
         if positions is not None:
-            values = selection.put(_copy_if_shared(base, base), values, positions)
-        writable_array(base)[...] = values.array
+            values = put(_copy_if_shared(base, base), values, positions)
+        base._writable()[...] = values.array
     base._take_place_of(values)
     return target
 
@@ -107,33 +115,31 @@ def conform(values: Any, target: Tensor, shape: tuple[int, ...]) -> Tensor:
     """The values to be assigned, with the dtype, device and shape of the place that they go to."""
     values = adopt(values)
     require_operand("assignment", values)
-    if not isinstance(values, engine.Tensor):
-        with backend.using(target.device) as xp:
-            values = engine.Tensor._wrap(xp.full((), values, dtype=target.dtype))
+    if not isinstance(values, Tensor):
+        with backend.using(target.device) as module:
+            values = Tensor._wrap(module.full((), values, dtype=target.dtype))
     given = values
     while values.ndim > len(shape) and values.shape[0] == 1:
-        values = shapes.squeeze(values, 0)
-    if not shapes.broadcasts_to(values.shape, shape):
+        values = values.squeeze(0)
+    if not broadcasts_to(values.shape, shape):
         raise ShapeError(
             f"cannot assign {describe(given)} to a part {shape} of {describe(target)}."
         )
     values = values.to(target.device, target.dtype)
-    return values if values.shape == shape else shapes.expand(values, shape)
+    return values if values.shape == shape else values.expand(shape)
 
 
 def _is_tracked(*operands: Any) -> bool:
     return state.grad_enabled and any(
-        isinstance(operand, engine.Tensor) and operand.requires_grad for operand in operands
+        isinstance(operand, Tensor) and operand.requires_grad for operand in operands
     )
 
 
 def _copy_if_shared(operand: Any, target: Tensor) -> Any:
     """A stand-in for an operand whose memory is about to change: same node, memory of its own."""
-    if not isinstance(operand, engine.Tensor) or operand._version is not target._version:
+    if not isinstance(operand, Tensor) or operand._version is not target._version:
         return operand
-    with backend.using(operand.device):
-        copy = engine.Tensor._wrap(operand.array.copy())
-    copy._node, copy._requires_grad = operand.node, operand.requires_grad
+    copy = Tensor._at(operand.node, backend.run(operand.device, operand.array.copy), Version())
     copy._forward_hooks = operand._forward_hooks
-    operand.node.remember(copy)
+    operand.node.remember(copy.array, copy._version)
     return copy

@@ -1,33 +1,16 @@
-"""Declaring an op, and what happens when one is called.
+"""What an op is: a function on arrays, together with one `Rule` for each input.
 
-An op is a function on arrays together with one `Rule` for each input. The rule holds the calculus
-and nothing else: the engine saves what it reads, undoes broadcasting and keeps the dtype.
+The rule holds the calculus and nothing else: the engine saves what it reads, undoes broadcasting
+and keeps the dtype. `apply.py` has the decorator `@op`, and what happens when an op is called.
 """
 
-from __future__ import annotations
-
-import functools
 import inspect
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any
 
-import numpy as np
-
-from minigrad import engine
-from minigrad.engine import fast_forward, graph, operands, views
-from minigrad.engine.fast_node import BoundRule
 from minigrad.engine.samples import Sample
-from minigrad.runtime import backend
-from minigrad.runtime.backend import Array
-from minigrad.runtime.observers import state
-from minigrad.runtime.provenance import Scope
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-registry: dict[str, Op] = {}  # every op, by module and name; its tests are generated from this
+from minigrad.runtime import dtypes
 
 
 class Rule:
@@ -49,84 +32,52 @@ class Rule:
 
 
 class Op:
-    """A declared op. See `op`."""
+    """A declared op. What can be known before its first call is worked out here, once."""
 
-    fast_rules: Sequence[BoundRule]  # where `fast_forward` has a path for it
+    function: Callable[..., Any]  # what users call
+    # In place of the rules' functions: all gradients at once, from `(node, g, positions)`.
+    backward: Callable[..., dict[int, Any]] | None = None
+    is_fused = False  # then `forward` returns a pair: see `fused.py`
 
     def __init__(
         self,
-        forward: Callable[..., Array],
+        forward: Callable[..., Any],
         rules: dict[str, Rule],
         samples: Sequence[Sample] = (),
-        promotion: operands.Promotion | None = operands.common,
+        promotion: dtypes.Promotion | None = dtypes.promote,
         is_view: bool = False,
     ) -> None:
-        self.name = forward.__name__.strip("_")
-        self.signature = inspect.signature(forward)
-        self.parameters = tuple(self.signature.parameters)
+        self.name, self.signature = forward.__name__.strip("_"), inspect.signature(forward)
+        self.parameters = names = tuple(self.signature.parameters)
         self.rules, self.samples, self.promotion, self.is_view = rules, samples, promotion, is_view
         kinds = [parameter.kind for parameter in self.signature.parameters.values()]
         self.is_variadic = inspect.Parameter.VAR_POSITIONAL in kinds
+        self.forward = forward
         if inspect.Parameter.KEYWORD_ONLY in kinds:
-            forward = _by_position(forward, self.parameters)
-        # As in PyTorch, log(0) is quietly -inf. `detect_anomaly` finds such things on request.
-        self.forward = np.errstate(all="ignore")(forward)
+            self.forward = lambda *arguments: forward(**dict(zip(names, arguments, strict=True)))
+
+        # For each name that a rule may read: where it is in (*arguments, out), and if only a shape.
+        self.places = {name: (i, False) for i, name in enumerate(names)} | {"out": (-1, False)}
+        self.places |= {f"{name}_shape": (i, True) for i, name in enumerate(names)}
+        # The rule for each position. That of a final `*tensors` serves all from there on.
+        self.rule_at: dict[int, Any] = defaultdict(lambda: rules.get(names[-1]))
+        self.rule_at.update(enumerate(map(rules.get, names)))
         self._check_rules()
 
     def parameter(self, position: int) -> str:
-        """The name of an argument. A final `*tensors` names all from there on."""
+        """The name of an argument."""
         return self.parameters[min(position, len(self.parameters) - 1)]
 
-    def rule(self, position: int) -> Rule | None:
-        return self.rules.get(self.parameter(position))
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        if "out" in keywords:
-            return _into(keywords.pop("out"), self(*arguments, **keywords))
-        if keywords or (len(arguments) != len(self.parameters) and not self.is_variadic):
-            arguments = self._bind(arguments, keywords)
-        for argument in arguments:
-            if isinstance(argument, engine.Tensor):
-                return self._apply(arguments)
-        if not hasattr(arguments[0], "shape"):
-            operands.require_operand(self.name, arguments[0])
-        return self.forward(*arguments)  # raw arrays, as in a plain backward pass
-
-    def _apply(self, arguments: Sequence[Any]) -> Tensor:
-        """The forward pass: compute on the arrays, and record a node if a gradient will come."""
-        arguments, arrays, dtype, device = operands.prepare(self, arguments)
-        for observer in state.observers:
-            observer.on_op_start(self, arguments)
-        with backend.using(device):
-            out = operands.compute(self, arguments, arrays, dtype)
-        result = engine.Tensor._wrap(out)
-        if self.is_view:
-            views.link(result, self, arguments)
-        if state.grad_enabled and out.dtype.kind == "f":
-            graph.record(self, arguments, arrays, result)
-        self.announce(arguments, result)
-        return result
-
-    def announce(self, arguments: Sequence[Any], result: Tensor) -> None:
-        """Tell the observers, and the forward hooks of the tensors that were read."""
-        for observer in state.observers:
-            if observer.follows_ops:
-                observer.on_op(self, arguments, result)
-        for argument in arguments:
-            if isinstance(argument, engine.Tensor) and argument._forward_hooks:
-                _run_forward_hooks(self.name, arguments, result)
-                break
-
-    def _bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> tuple[Any, ...]:
+    def bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> tuple[Any, ...]:
+        """All arguments by position, the defaults among them."""
         try:
-            bound = self.signature.bind(*arguments, **_respell(keywords, self.parameters))
+            bound = self.signature.bind(*arguments, **respell(keywords, self.parameters))
         except TypeError as error:
             raise TypeError(f"{self.name}() {error}") from None
         bound.apply_defaults()
         return (*bound.args, *bound.kwargs.values())
 
     def _check_rules(self) -> None:
-        readable = {"out", *self.parameters, *(f"{name}_shape" for name in self.parameters)}
         for name, rule in self.rules.items():
             if name not in self.parameters:
                 raise TypeError(
@@ -135,98 +86,19 @@ class Op:
                 )
             if not isinstance(rule, Rule):
                 raise TypeError(f"wrap {self.name}'s rule for {name} as mg.Rule(lambda g: ...).")
-            if unknown := set(rule.reads) - readable:
+            if unknown := set(rule.reads) - self.places.keys():
                 raise TypeError(
                     f"{self.name}'s rule for {name} asks for {', '.join(sorted(unknown))}. "
-                    f"A rule may ask for g, {', '.join(sorted(readable))}."
+                    f"A rule may ask for g, {', '.join(sorted(self.places))}."
                 )
         if reserved := {"g", "out", "position"}.intersection(self.parameters):
             raise TypeError(f"rename {self.name}'s parameter {reserved.pop()}: rules use the name.")
 
 
-def op(
-    *,
-    samples: Sequence[Sample] = (),
-    promotion: operands.Promotion | None = operands.common,
-    is_view: bool = False,
-    **rules: Rule,
-) -> Callable[[Callable[..., Array]], Callable[..., Tensor]]:
-    """Turn a function on arrays into an op on tensors, with a `Rule` for each input.
-
-    An argument without a rule gets no gradient: an option, an index or a mask.
-
-    >>> @mg.op(x=mg.Rule(lambda g, x: g * 3 * x**2, "{g} * 3 * {x} ** 2"))
-    ... def cube(x):
-    ...     return x**3
-    >>> x = mg.tensor(2.0, requires_grad=True)
-    >>> cube(x).backward()
-    >>> x.grad
-    tensor(12.)
-
-    The other options serve minigrad's own ops: `samples` are the inputs for the generated tests,
-    `promotion` picks the dtype to compute in, and `is_view` marks an output that shares memory
-    with the first argument.
-    """
-
-    def declare(forward: Callable[..., Array]) -> Callable[..., Tensor]:
-        declared = Op(forward, rules, samples, promotion, is_view)
-        registry[f"{forward.__module__}.{declared.name}"] = declared
-
-        def call(*arguments: Any, **keywords: Any) -> Tensor:  # a function can also be a method
-            return declared(*arguments, **keywords)
-
-        return functools.wraps(forward)(fast_forward.specialize(declared, forward) or call)
-
-    return declare
-
-
-def composite(function: Function) -> Function:
-    """Mark a function built from ops. It needs no rules, and views draw it as one box."""
-    name, parameters = function.__name__.strip("_"), tuple(inspect.signature(function).parameters)
-    takes_tensor = parameters[:1] in (("a",), ("input",))
-
-    @functools.wraps(function)
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        if "out" in keywords:
-            return _into(keywords.pop("out"), call(*arguments, **keywords))
-        is_odd = takes_tensor and arguments and not isinstance(arguments[0], engine.Tensor)
-        if is_odd and not hasattr(arguments[0], "shape"):
-            operands.require_operand(name, arguments[0])
-        outer = state.scope
-        state.scope = Scope(name, outer)
-        try:
-            return function(*arguments, **(keywords and _respell(keywords, parameters)))
-        finally:
-            state.scope = outer
-
-    return cast(Function, call)
-
-
-def _respell(keywords: dict[str, Any], parameters: Sequence[str]) -> dict[str, Any]:
+def respell(keywords: dict[str, Any], parameters: Sequence[str]) -> dict[str, Any]:
     """Accept NumPy's `axis` and `keepdims`, as PyTorch does, and its names for the operands."""
     ours = {"axis": "dim", "keepdims": "keepdim", "input": "a", "other": "b"}
     return {
         ours[name] if ours.get(name) in parameters and name not in parameters else name: value
         for name, value in keywords.items()
     }
-
-
-def _into(out: Tensor | None, result: Tensor) -> Tensor:
-    """PyTorch's `out=`: copy the result into a tensor that has its shape."""
-    return result if out is None else engine.inplace.update(out, lambda _: result.clone())
-
-
-def _by_position(forward: Callable[..., Array], names: Sequence[str]) -> Callable[..., Array]:
-    return lambda *arguments: forward(**dict(zip(names, arguments, strict=True)))
-
-
-def _run_forward_hooks(name: str, arguments: Sequence[Any], result: Tensor) -> None:
-    inputs = tuple(argument for argument in arguments if isinstance(argument, engine.Tensor))
-    for tensor in dict.fromkeys(inputs):
-        # The hook may compute with its own tensor, which must not call it again.
-        hooks, tensor._forward_hooks = tensor._forward_hooks, None
-        try:
-            for hook in hooks or ():
-                hook(name, inputs, result)
-        finally:
-            tensor._forward_hooks = hooks

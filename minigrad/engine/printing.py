@@ -1,18 +1,14 @@
 """A tensor as text."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from minigrad.engine.operands import name_of
+from minigrad.engine.tensor import Tensor
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import name_of
 
 MAX_PRINTED = 1000  # elements; a larger tensor shows its corners
 SAMPLE = 5

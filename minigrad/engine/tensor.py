@@ -5,20 +5,25 @@ from __future__ import annotations
 import math
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from minigrad.engine import arrays, backward, views
-from minigrad.engine.graph import Node, Version
-from minigrad.engine.methods import OpMethods
-from minigrad.engine.operands import describe, require_tensor
-from minigrad.engine.protocols import PythonProtocols
-from minigrad.runtime import backend, dtypes, pytorch_names
+from minigrad.engine import views
+from minigrad.engine.graph import MAX_KEPT_VALUE, Node, Version
+from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array
 from minigrad.runtime.errors import DTypeError, GraphError, ShapeError
 from minigrad.runtime.hooks import Hooks, RemovableHandle
+from minigrad.runtime.provenance import describe, next_id
+
+# Ops make Tensors, and are their methods too. This is the one tie: `ops/methods.py` sets the
+# methods on the class once the ops exist, and type checkers read them from there.
+if TYPE_CHECKING:
+    from minigrad.ops.methods import Methods
+else:
+    from minigrad.runtime.pytorch_names import LackingMethods as Methods
 
 # Every tensor that has had a gradient, by id, for `clear_grads`.
 with_gradients: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
@@ -32,7 +37,7 @@ class Size(tuple[int, ...]):
         return math.prod(self)
 
 
-class Tensor(OpMethods, PythonProtocols, pytorch_names.LackingMethods):
+class Tensor(Methods):
     """An array that can remember how it was computed, so that it can be differentiated.
 
     As in PyTorch, `Tensor(data)` is always float32 and `Tensor(2, 3)` has that shape.
@@ -52,12 +57,7 @@ class Tensor(OpMethods, PythonProtocols, pytorch_names.LackingMethods):
     _view: views.View | None = None
     _forward_hooks: Hooks | None = None
     _detached = False
-
-    def __init__(self, *data: Any, requires_grad: bool = False, label: str | None = None) -> None:
-        self.array, self._version = arrays.from_sizes_or_data(data, dtypes.float32), Version()
-        self.requires_grad = requires_grad
-        if label is not None:
-            self.label = label
+    _any_forward_hooks = False  # on any tensor so far; until then no op looks for them
 
     @classmethod
     def _wrap(cls, array: Array, version: Version | None = None) -> Self:
@@ -65,6 +65,13 @@ class Tensor(OpMethods, PythonProtocols, pytorch_names.LackingMethods):
         tensor = object.__new__(cls)
         tensor.array = np.asarray(array) if isinstance(array, np.generic) else array
         tensor._version = version or Version()
+        return tensor
+
+    @classmethod
+    def _at(cls, node: Node, array: Array, version: Version) -> Self:
+        """A tensor that sits at a node of the graph, beside the one that owns it."""
+        tensor = cls._wrap(array, version)
+        tensor._node, tensor._requires_grad = node, node.requires_grad
         return tensor
 
     # What it holds
@@ -107,10 +114,25 @@ class Tensor(OpMethods, PythonProtocols, pytorch_names.LackingMethods):
         if old is None:
             return
         if (old.shape, old.dtype, old.device) == _layout(self):
-            old.remember(self)
+            old.remember(self.array, self._version)
         else:  # No gradient of the old graph would fit any more.
-            self._node = Node(self)
-            self._node.label, self._node.hooks = old.label, old.hooks
+            node = self._new_node()
+            node.label, node.hooks = old.label, old.hooks
+
+    def _writable(self) -> Array:
+        """The array, for an untracked write that follows at once."""
+        if reason := self._read_only_reason():
+            raise GraphError(f"cannot change {describe(self)} in place: {reason}")
+        self._version.count += 1
+        return self.array
+
+    def _read_only_reason(self) -> str | None:
+        array = self.array
+        axes = zip(array.strides, array.shape, strict=True) if 0 in array.strides else ()
+        repeats = axes and any(stride == 0 and size > 1 for stride, size in axes)
+        if array.size and (repeats or (type(array) is np.ndarray and not array.flags.writeable)):
+            return "it comes from expand() or from a read-only array. Change a .clone() instead."
+        return self._version.read_only_reason
 
     @property
     def label(self) -> str | None:
@@ -129,9 +151,17 @@ class Tensor(OpMethods, PythonProtocols, pytorch_names.LackingMethods):
         if self._view is not None:
             views.current(self)
         if self._node is None:
-            self._node = Node(self)
-            self._node.detached = self._detached
-        return self._node
+            self._new_node().detached = self._detached
+        return self._node  # type: ignore[return-value]
+
+    def _new_node(self) -> Node:
+        array, version = self.array, self._version
+        value = array if array.nbytes <= MAX_KEPT_VALUE else None
+        self._node = node = Node(
+            next_id(), array.shape, array.dtype, backend.device_of(array), self._requires_grad,
+            weakref.ref(self), {}, {}, value, version, version.count,
+        )  # fmt: skip
+        return node
 
     @property
     def grad_fn(self) -> Node | None:
@@ -217,20 +247,15 @@ class Tensor(OpMethods, PythonProtocols, pytorch_names.LackingMethods):
                 with_gradients[id(self)] = self
         self._grad = gradient
 
-    def backward(
-        self,
-        gradient: Tensor | None = None,
-        retain_graph: bool | None = None,
-        create_graph: bool = False,
-        inputs: Tensor | Sequence[Tensor] | None = None,
-    ) -> None:
-        """Add the gradient of this tensor to the `.grad` of every leaf that it came from.
-
-        A tensor of several numbers needs `gradient`, the gradient of some loss by it.
-        `retain_graph` allows a second pass. `create_graph` makes the gradients differentiable.
-        """
-        inputs = [inputs] if isinstance(inputs, Tensor) else inputs
-        backward.backward([self], [gradient], retain_graph, create_graph, inputs)
+    def _store_grad(self, total: Tensor) -> None:
+        """As in PyTorch, a `.grad` that is there already stays the same tensor if it can."""
+        old = self._grad
+        if old is None or old._requires_grad or total._requires_grad or old._read_only_reason():
+            if id(self) not in with_gradients:
+                with_gradients[id(self)] = self
+            self._grad = total
+        else:
+            backend.run(old.device, old._writable().__setitem__, ..., total.array)
 
     def retain_grad(self) -> None:
         """Keep the `.grad` of this tensor although it is not a leaf."""
@@ -248,7 +273,7 @@ class Tensor(OpMethods, PythonProtocols, pytorch_names.LackingMethods):
     ) -> RemovableHandle:
         """Call `hook(op_name, inputs, output)` after every op that reads this tensor."""
         if self._forward_hooks is None:
-            self._forward_hooks = Hooks()
+            self._forward_hooks, Tensor._any_forward_hooks = Hooks(), True
         return self._forward_hooks.add(hook)
 
     def _node_for_gradient(self, method: str) -> Node:
@@ -262,3 +287,24 @@ class Tensor(OpMethods, PythonProtocols, pytorch_names.LackingMethods):
 def _layout(tensor: Tensor) -> tuple[backend.Shape, dtypes.DType, backend.device]:
     array = tensor.array
     return array.shape, array.dtype, backend.device_of(array)
+
+
+def require_tensor(name: str, argument: Any) -> None:
+    if not isinstance(argument, Tensor):
+        raise not_a_tensor(name, "a tensor", argument)
+
+
+def not_a_tensor(name: str, wanted: str, argument: Any) -> DTypeError:
+    kind = type(argument)
+    fix = "Make one with mg.tensor(...)."
+    if argument is None:
+        fix = "Is it a .grad that no backward() has filled, or a forward() without `return`?"
+    elif isinstance(argument, tuple | list) and argument and isinstance(argument[0], Tensor):
+        fix = (
+            "Recurrent and attention layers return a pair, as a DataLoader does: write "
+            "output, _ = ... To join several tensors, use mg.stack."
+        )
+    elif kind.__module__.startswith("torch"):
+        fix = "That is PyTorch's: convert it with mg.tensor(x.detach().numpy())."
+    article = "an" if kind.__name__[0] in "aeiou" or kind is np.ndarray else "a"
+    return DTypeError(f"{name} takes {wanted}, and got {article} {kind.__name__}. {fix}")

@@ -7,16 +7,14 @@ place in the graph, replaying those ops gives the view its new place too.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from minigrad.engine.operands import shares_memory
-from minigrad.runtime.grad_mode import enable_grad
+from minigrad.engine.graph import Node
+from minigrad.engine.op import Op
+from minigrad.runtime.backend import shares_memory
 from minigrad.runtime.observers import state
 
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
-    from minigrad.engine.graph import Node
-    from minigrad.engine.op import Op
+Tensor = Any  # the class itself is built on this file
 
 
 class Step(NamedTuple):
@@ -38,7 +36,7 @@ class View(NamedTuple):
         while step.earlier is not None:
             steps.append(step := step.earlier)
         for step in reversed(steps):
-            source = step.op(source, *step.options)
+            source = step.op.function(source, *step.options)
         return source
 
 
@@ -62,7 +60,7 @@ def current(tensor: Tensor) -> View | None:
     if view.base._version is not tensor._version:  # the base was given other .data
         tensor._view = None
     elif view.base.grad_fn is not view.base_grad_fn:
+        again = state.run({"grad_enabled": True, "observers": ()}, view.derive, view.base)
+        tensor._take_place_of(again)
         tensor._view = view._replace(base_grad_fn=view.base.grad_fn)
-        with enable_grad():
-            tensor._take_place_of(view.derive(view.base))
     return tensor._view

@@ -6,12 +6,12 @@ With `inplace`, the result is also written into the input, as in PyTorch. Here t
 import math
 from typing import Any
 
-from minigrad.engine import Tensor
+from minigrad.engine.apply import composite
+from minigrad.engine.fused import fused
 from minigrad.engine.inplace import update
-from minigrad.engine.op import composite
-from minigrad.engine.operands import require_floats, require_tensor
+from minigrad.engine.operands import require_floats
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks
-from minigrad.nn.fused import smooth
 from minigrad.nn.module import Module
 from minigrad.ops import elementary, piecewise, probabilities
 from minigrad.ops.piecewise import where
@@ -69,7 +69,7 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     return 0.5 * input * (1 + step)
 
 
-@smooth.GELU.replaces
+@fused(input=["input"])
 def _gelu(input: Tensor) -> Tensor:
     return 0.5 * input * (1 + (input / math.sqrt(2)).erf())
 

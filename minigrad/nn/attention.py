@@ -7,18 +7,18 @@ values. A mask is added to the scores, so that `-inf` in it gives a weight of ex
 import math
 from typing import Any
 
-from minigrad.engine import Tensor
-from minigrad.engine.op import composite
-from minigrad.engine.operands import on_one_device, require_tensor
+from minigrad.engine.apply import composite
+from minigrad.engine.fused import fused
+from minigrad.engine.gradients import broadcasts_to
+from minigrad.engine.operands import on_one_device
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe, named
 from minigrad.nn.dropout import dropout
-from minigrad.nn.fused import smooth
 from minigrad.nn.linear import Linear, linear
 from minigrad.nn.module import Module
 from minigrad.nn.padding import bordered
 from minigrad.nn.parameter import blank
-from minigrad.ops import shapes
 from minigrad.ops.joining import cat
 from minigrad.runtime import dtypes
 from minigrad.runtime.backend import DeviceLike
@@ -38,7 +38,7 @@ def attention(
     # A sum of E products has E times their variance, which would saturate the softmax.
     scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
     scores = named("scores", (query * scale) @ key.mT)
-    if mask is not None and not shapes.broadcasts_to(mask.shape, scores.shape):
+    if mask is not None and not broadcasts_to(mask.shape, scores.shape):
         raise ShapeError(
             f"attention cannot broadcast a mask {mask.shape} to its scores {scores.shape}, which "
             "end in (queries, keys). A mask of padding (N, S) needs mask[:, None, None, :]."
@@ -48,7 +48,7 @@ def attention(
     return weights @ value, weights
 
 
-@smooth.MaskedSoftmax.replaces
+@fused(scores=[], mask=[])
 def _masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     # A query that may see no key gets weights of 0, where softmax would give 0 / 0.
     blind = (mask == -math.inf).all(-1, keepdim=True)

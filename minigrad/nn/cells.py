@@ -8,9 +8,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from minigrad.engine import Tensor
-from minigrad.engine.op import composite
-from minigrad.engine.operands import require_tensor
+from minigrad.engine.apply import composite
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe, named
 from minigrad.nn.linear import linear
@@ -44,12 +43,12 @@ def rnn_cell(from_input: Tensor, state: State, weights: Weights, nonlinearity: s
 def gru_cell(from_input: Tensor, state: State, weights: Weights) -> State:
     """The gated recurrent unit (Cho et al., 2014). A gate decides how much of `h` to keep."""
     (h,) = state
-    x_reset, x_keep, x_new = from_input.chunk(3, dim=-1)
-    h_reset, h_keep, h_new = linear(h, weights.weight_hh, weights.bias_hh).chunk(3, dim=-1)
+    x_reset, x_update, x_new = from_input.chunk(3, dim=-1)
+    h_reset, h_update, h_new = linear(h, weights.weight_hh, weights.bias_hh).chunk(3, dim=-1)
     reset = named("reset gate", (x_reset + h_reset).sigmoid())
-    keep = named("update gate", (x_keep + h_keep).sigmoid())
+    update = named("update gate", (x_update + h_update).sigmoid())
     candidate = named("candidate", (x_new + reset * h_new).tanh())
-    return ((1 - keep) * candidate + keep * h,)
+    return ((1 - update) * candidate + update * h,)
 
 
 @composite
@@ -60,12 +59,12 @@ def lstm_cell(from_input: Tensor, state: State, weights: Weights) -> State:
     """
     h, c = state
     i, f, g, o = (from_input + linear(h, weights.weight_hh, weights.bias_hh)).chunk(4, dim=-1)
-    write = named("input gate", i.sigmoid())
-    keep = named("forget gate", f.sigmoid())
+    input_gate = named("input gate", i.sigmoid())
+    forget_gate = named("forget gate", f.sigmoid())
     candidate = named("candidate", g.tanh())
-    read = named("output gate", o.sigmoid())
-    c = keep * c + write * candidate
-    h = read * c.tanh()
+    output_gate = named("output gate", o.sigmoid())
+    c = forget_gate * c + input_gate * candidate
+    h = output_gate * c.tanh()
     return (h if weights.weight_hr is None else linear(h, weights.weight_hr)), c
 
 

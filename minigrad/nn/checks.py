@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.engine import Tensor
-from minigrad.engine.operands import adopt, name_of, on_one_device, require_floats, require_tensor
+from minigrad.engine.operands import adopt, on_one_device, require_floats
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops.axes import whole_number
 from minigrad.runtime import dtypes
 from minigrad.runtime.errors import DTypeError, ShapeError
-from minigrad.runtime.provenance import Scope, user_frame
+from minigrad.runtime.provenance import Scope, name_of, user_frame
 
 
 def describe(tensor: Tensor, role: str = "input") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from minigrad.engine import Tensor
+from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks, convolution
 from minigrad.nn.convolution import Sizes
 from minigrad.nn.linear import fill_by_fan_in

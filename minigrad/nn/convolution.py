@@ -8,12 +8,11 @@ import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from minigrad.engine import Tensor
-from minigrad.engine.op import composite
-from minigrad.engine.operands import require_tensor
+from minigrad.engine.apply import composite
+from minigrad.engine.fused import fused
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
-from minigrad.nn.fused import strips
 from minigrad.nn.padding import Borders, bordered
 from minigrad.ops import windows
 from minigrad.runtime.backend import Shape
@@ -84,10 +83,10 @@ def _convolve(
     )
     borders = read_padding(padding, kernel, stride, dilation)
     require_room(name, input, borders, windows.spans(kernel, dilation))
-    return _correlate(input, weight, bias, stride, borders, dilation, groups)
+    correlate = _conv2d if rank == 2 else _correlate
+    return correlate(input, weight, bias, stride, borders, dilation, groups)
 
 
-@strips.Conv2d.replaces
 def _correlate(
     input: Tensor,
     weight: Tensor,
@@ -104,6 +103,9 @@ def _correlate(
     places = patches.shape[rank + 1 :]
     output = _as_matrices(weight, groups) @ _as_columns(patches, rank, groups)
     return _finish(output.reshape(len(weight), *places), bias, like=input)
+
+
+_conv2d = fused("conv2d", input=["weight"], weight=["input"], bias=[])(_correlate)
 
 
 @composite

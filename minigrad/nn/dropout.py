@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from minigrad.engine import Tensor
-from minigrad.engine.op import composite
-from minigrad.engine.operands import require_floats, require_tensor
+from minigrad.engine.apply import composite
+from minigrad.engine.operands import require_floats
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
 from minigrad.nn.module import Module

@@ -2,9 +2,9 @@
 
 from typing import Any, Self
 
-from minigrad.engine import Tensor
-from minigrad.engine.op import composite
-from minigrad.engine.operands import on_one_device, require_tensor
+from minigrad.engine.apply import composite
+from minigrad.engine.operands import on_one_device
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe
 from minigrad.nn.module import Module

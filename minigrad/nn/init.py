@@ -10,14 +10,15 @@ import statistics
 
 import numpy as np
 
-from minigrad.engine import Tensor
-from minigrad.engine.operands import describe, require_floats, require_tensor
+from minigrad.engine.operands import require_floats
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks
 from minigrad.ops import creation, random
 from minigrad.ops.random import Generator
 from minigrad.runtime import pytorch_names
 from minigrad.runtime.errors import DTypeError, ShapeError
 from minigrad.runtime.grad_mode import no_grad
+from minigrad.runtime.provenance import describe
 
 __all__ = [
     "calculate_gain",

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from minigrad.engine import Tensor
-from minigrad.engine.op import composite
+from minigrad.engine.apply import composite
+from minigrad.engine.fused import fused
+from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe
-from minigrad.nn.fused import dense
 from minigrad.nn.module import Module
 from minigrad.nn.parameter import blank
 from minigrad.ops import axes, shapes
@@ -32,7 +32,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return _linear(input, weight, bias)
 
 
-@dense.Linear.replaces
+@fused(input=["weight"], weight=["input"], bias=[])
 def _linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     output = input @ weight.T
     return output if bias is None else output + bias

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from minigrad.engine import Tensor
+from minigrad.engine.tensor import Tensor
 from minigrad.runtime.errors import MinigradError
 from minigrad.runtime.grad_mode import no_grad
 

@@ -3,7 +3,7 @@
 `losses.py` has the mathematics.
 """
 
-from minigrad.engine import Tensor
+from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks, losses
 from minigrad.nn.module import Module
 

@@ -6,15 +6,16 @@ Each works out a loss for every element or sample. `reduction` then takes their 
 
 import numpy as np
 
-from minigrad.engine import Tensor
-from minigrad.engine.op import Rule, composite, op
-from minigrad.engine.operands import on_one_device, require_floats, require_tensor
+from minigrad.engine.apply import composite, op
+from minigrad.engine.fused import fused
+from minigrad.engine.gradients import broadcasts_to
+from minigrad.engine.op import Rule
+from minigrad.engine.operands import on_one_device, require_floats
 from minigrad.engine.samples import Sample, Uniform
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks
 from minigrad.nn.activations import logsigmoid
 from minigrad.nn.checks import describe
-from minigrad.nn.fused import dense
-from minigrad.ops import shapes
 from minigrad.ops.elementary import log, log1p
 from minigrad.ops.piecewise import maximum, where
 from minigrad.runtime import backend
@@ -59,7 +60,7 @@ def _error(name: str, input: Tensor, target: Tensor) -> Tensor:
     if input.shape != target.shape:
         message = _mismatch(name, input, target)
         small, large = sorted((input, target), key=lambda tensor: (tensor.numel(), tensor.ndim))
-        if not shapes.broadcasts_to(small.shape, large.shape):
+        if not broadcasts_to(small.shape, large.shape):
             raise ShapeError(message)
         checks.warn(f"{message} For now they are broadcast.")
     return input - target
@@ -166,7 +167,7 @@ def _require_binary(name: str, input: Tensor, target: Tensor, **weights: Tensor 
     for role, weight in weights.items():
         if weight is not None:
             require_tensor(f"{name}'s {role}", weight)
-            if not shapes.broadcasts_to(weight.shape, input.shape):
+            if not broadcasts_to(weight.shape, input.shape):
                 raise ShapeError(
                     f"{name} cannot broadcast {describe(weight, role)} to {describe(input)}."
                 )
@@ -245,11 +246,9 @@ def _require_scores(name: str, input: Tensor, target: Tensor, weight: Tensor | N
         checks.require_shape(name, "weight", weight, [input.shape[_class_dim(input)]])
 
 
-def _labels(
-    name: str, input: Tensor, target: Tensor, dim: int, ignore: int
-) -> tuple[Tensor, Tensor]:
-    """The class indices, with 0 in place of the ignored ones, and the mask of those that count."""
-    classes, wanted = input.shape[dim], input.shape[:dim] + input.shape[dim + 1 :]
+def _require_labels(name: str, input: Tensor, target: Tensor) -> Tensor:
+    shape, dim = input.array.shape, _class_dim(input)
+    classes, wanted = shape[dim], shape[:dim] + shape[dim + 1 :]
     if input.ndim == 1 and target.shape == (1,):
         target = target.squeeze()
     if target.shape != wanted:
@@ -263,6 +262,11 @@ def _labels(
             f"{name} needs integers as class labels, but {describe(target, 'target')} holds "
             f"{target.dtype}{example}. Convert it with .long()."
         )
+    return target
+
+
+def _labels(name: str, target: Tensor, classes: int, ignore: int) -> tuple[Tensor, Tensor]:
+    """The class indices, with 0 in place of the ignored ones, and the mask of those that count."""
     target = target.long()
     counted = target != ignore
     labels = where(counted, target, 0)
@@ -320,8 +324,8 @@ def nll_loss(
     tensor(3.)
     """
     _require_scores("nll_loss", input, target, weight)
-    dim = _class_dim(input)
-    labels, counted = _labels("nll_loss", input, target, dim, ignore_index)
+    dim, target = _class_dim(input), _require_labels("nll_loss", input, target)
+    labels, counted = _labels("nll_loss", target, input.shape[dim], ignore_index)
     return _reduce_by(*_pick(input, dim, labels, counted, weight), reduction)
 
 
@@ -345,10 +349,15 @@ def cross_entropy(
     """
     _require_scores("cross_entropy", input, target, weight)
     smoothing = checks.probability("label_smoothing", label_smoothing)
+    checks.one_of("reduction", reduction, REDUCTIONS)
+    if not target.is_floating_point() or target.shape != input.shape:
+        target = _require_labels("cross_entropy", input, target)
+    elif ignore_index >= 0:
+        raise ValueError("ignore_index needs class indices as the target, not probabilities.")
     return _cross_entropy(input, target, weight, ignore_index, reduction, smoothing)
 
 
-@dense.CrossEntropy.replaces
+@fused(input=["target", "weight"], target=["weight"], weight=["target"])
 def _cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -358,16 +367,14 @@ def _cross_entropy(
     smoothing: float,
 ) -> Tensor:
     dim = _class_dim(input)
-    if target.shape == input.shape and target.is_floating_point():
-        if ignore_index >= 0:
-            raise ValueError("ignore_index needs class indices as the target, not probabilities.")
+    if target.is_floating_point():
         if smoothing:
             target = (1 - smoothing) * target + smoothing / input.shape[dim]
         return _reduce(
             -(target * _by_class(input.log_softmax(dim), dim, weight)).sum(dim), reduction
         )
 
-    labels, counted = _labels("cross_entropy", input, target, dim, ignore_index)
+    labels, counted = _labels("cross_entropy", target, input.shape[dim], ignore_index)
     log_probs = input.log_softmax(dim)
     losses, weights = _pick(log_probs, dim, labels, counted, weight)
     if smoothing:

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from minigrad.engine import Tensor
+from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks, loading
 from minigrad.nn.module_hooks import CallHook, ModuleHooks
 from minigrad.nn.tree import Tree
@@ -50,26 +50,21 @@ class Module(Tree):
 
     def __call__(self, *inputs: Any, **keywords: Any) -> Any:
         """Run `forward` with its hooks, in a scope that tells each op which layer it is part of."""
-        outer = state.scope
-        state.scope = scope = Scope(type(self).__name__, outer, self)
+        scope = Scope(type(self).__name__, state.scope, self)
         try:
             if self._hooks:
-                return self._hooks.call(self, inputs, keywords)
-            return self._observed_forward(inputs, keywords)
+                return state.run({"scope": scope}, self._hooks.call, self, inputs, keywords)
+            return state.run({"scope": scope}, self._observed_forward, inputs, keywords)
         except (MinigradError, IndexError) as error:
             checks.name_the_layer(error, scope, inputs)
             raise
-        finally:
-            state.scope = outer
 
     def _observed_forward(self, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         for observer in state.observers:
-            if observer.wants_modules:
-                observer.on_module_start(self, inputs)
+            observer.on_module_start(self, inputs)
         output = self.forward(*inputs, **keywords)
         for observer in state.observers:
-            if observer.wants_modules:
-                observer.on_module_end(self, inputs, output)
+            observer.on_module_end(self, inputs, output)
         return output
 
     def forward(self, *inputs: Any, **keywords: Any) -> Any:  # type: ignore[no-redef]

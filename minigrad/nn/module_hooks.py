@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from minigrad.autograd.function import Context, Function
-from minigrad.engine import Tensor
+from minigrad.engine.tensor import Tensor
 from minigrad.ops.creation import zeros_like
 from minigrad.runtime.errors import GraphError
 from minigrad.runtime.hooks import Hooks

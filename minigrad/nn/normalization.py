@@ -8,17 +8,18 @@ import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from minigrad.engine import Tensor
-from minigrad.engine.op import composite
-from minigrad.engine.operands import require_tensor
+from minigrad.engine.apply import composite
+from minigrad.engine.dispatch import dispatched
+from minigrad.engine.fused import fused
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe
-from minigrad.nn.fused import channels, dense
 from minigrad.nn.module import Module
 from minigrad.nn.parameter import Parameter, blank
 from minigrad.ops import axes
 from minigrad.ops.creation import zeros
-from minigrad.runtime.backend import DeviceLike, Shape
+from minigrad.runtime import backend
+from minigrad.runtime.backend import Array, DeviceLike, Shape
 from minigrad.runtime.dtypes import int64
 from minigrad.runtime.errors import ShapeError
 from minigrad.runtime.grad_mode import no_grad
@@ -54,8 +55,9 @@ def batch_norm(
     )
     if training:
         count = _values_per_channel(input)
-        output, mean, variance = _by_batch(input, weight, bias, eps)
-        if count:
+        output = _batch_norm(input, weight, bias, eps)
+        if count and (running_mean is not None or running_var is not None):
+            mean, variance = map(Tensor._wrap, backend.run(input.device, _moments, input.array))
             _move_toward(running_mean, mean, momentum)
             _move_toward(running_var, variance, momentum, correction=count / (count - 1))
         return output
@@ -64,15 +66,21 @@ def batch_norm(
     return _scaled(input - _per_channel(running_mean, input), running_var, weight, bias, eps)
 
 
-@channels.by_batch
-def _by_batch(
-    input: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float
-) -> tuple[Tensor, Tensor, Tensor]:
+@fused(input=["input", "weight"], weight=["input"], bias=[])
+def _batch_norm(input: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
+    """The mean and the variance are the batch's own, so the gradient goes through them too."""
     others = (0, *range(2, input.ndim))
-    mean = input.mean(others)
-    centered = input - _per_channel(mean, input)
-    variance = (centered**2).mean(others)
-    return _scaled(centered, variance, weight, bias, eps), mean, variance
+    centered = input - _per_channel(input.mean(others), input)
+    return _scaled(centered, (centered**2).mean(others), weight, bias, eps).contiguous()
+
+
+@dispatched
+def _moments(batch: Array) -> Array:
+    """The mean and the variance of each channel, as two rows."""
+    others, count = (0, *range(2, batch.ndim)), batch.size // batch.shape[1]
+    mean = backend.sum(batch, others, keepdims=True, divisor=count)
+    variance = backend.sum((batch - mean) ** 2, others, divisor=count)
+    return backend.xp(batch).stack([mean.reshape(-1), variance])
 
 
 def _scaled(
@@ -143,14 +151,14 @@ def layer_norm(
     return _layer_norm(input, weight, bias, len(shape), eps)
 
 
-@dense.LayerNorm.replaces
+@fused(input=["input", "weight"], weight=["input"], bias=[])
 def _layer_norm(
     input: Tensor, weight: Tensor | None, bias: Tensor | None, rank: int, eps: float
 ) -> Tensor:
     last = range(-rank, 0)
     centered = input - input.mean(last, keepdim=True)
     variance = (centered**2).mean(last, keepdim=True)
-    return _affine(centered * (variance + eps).rsqrt(), weight, bias)
+    return _affine(centered * (variance + eps).rsqrt(), weight, bias).contiguous()
 
 
 @composite

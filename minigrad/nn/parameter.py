@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from minigrad.engine import Tensor
-from minigrad.engine.operands import require_tensor
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops.creation import zeros
 from minigrad.runtime.backend import DeviceLike
 

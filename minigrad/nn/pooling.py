@@ -8,12 +8,12 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from minigrad.engine import Tensor
-from minigrad.engine.op import composite
+from minigrad.engine.apply import composite
+from minigrad.engine.fused import fused
 from minigrad.engine.operands import require_floats
+from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks
 from minigrad.nn.convolution import Sizes, require_images, require_room
-from minigrad.nn.fused import max_pooling
 from minigrad.nn.padding import Borders, bordered
 from minigrad.ops import axes, windows
 from minigrad.ops.creation import arange
@@ -69,10 +69,12 @@ def _overhang(size: int, padding: int, span: int, step: int) -> int:
     return last_start + span - (size + 2 * padding) if 0 <= last_start < padding + size else 0
 
 
-@max_pooling.MaxPool2d.replaces
 def _max_pool(input: Tensor, grid: _Grid) -> Tensor:
     # The border is -inf, since a 0 would beat every negative input. The first of a tie wins.
     return grid.windows(input, background=-math.inf).max(dim=0).values
+
+
+_max_pool2d = fused("max_pool2d", input=["input"])(_max_pool)
 
 
 def _max_pool_with_indices(input: Tensor, grid: _Grid) -> tuple[Tensor, Tensor]:
@@ -119,7 +121,7 @@ def max_pool2d(
     tensor([[[[4.]]]])
     """
     grid = _grid("max_pool2d", 2, input, kernel_size, stride, padding, dilation, ceil_mode)
-    return _max_pool_with_indices(input, grid) if return_indices else _max_pool(input, grid)
+    return _max_pool_with_indices(input, grid) if return_indices else _max_pool2d(input, grid)
 
 
 def _average(input: Tensor, grid: _Grid, count_include_pad: bool) -> Tensor:

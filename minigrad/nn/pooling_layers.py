@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from minigrad.engine import Tensor
+from minigrad.engine.tensor import Tensor
 from minigrad.nn import pooling
 from minigrad.nn.convolution import Sizes
 from minigrad.nn.module import Module

@@ -4,13 +4,14 @@ There is no special backward pass through time. The loop records one long graph 
 uses the same weights, and so their gradients add up.
 """
 
+from collections.abc import Callable
 from typing import Any
 
-from minigrad.engine import Tensor
+from minigrad.engine.fused import fused
+from minigrad.engine.tensor import Tensor
 from minigrad.nn import cells, checks
 from minigrad.nn.cells import Recurrent, State, Weights
 from minigrad.nn.dropout import dropout
-from minigrad.nn.fused import recurrence
 from minigrad.nn.linear import linear
 from minigrad.nn.utils import rnn
 from minigrad.nn.utils.rnn import PackedSequence
@@ -19,6 +20,45 @@ from minigrad.ops.joining import cat, stack
 from minigrad.ops.piecewise import where
 from minigrad.runtime.backend import DeviceLike
 from minigrad.runtime.errors import ShapeError
+
+
+def _unroll(
+    step: Callable[[Tensor, State, Weights], State],
+    sequence: Tensor,
+    state: State,
+    weights: Weights,
+    suffix: str,
+    running: Tensor | None = None,
+) -> tuple[list[Tensor], State]:
+    """`h` at every step, and the last state. It stands still where a sequence is not `running`."""
+    from_inputs = linear(sequence, weights.weight_ih, weights.bias_ih).unbind()
+    times, hidden = range(len(sequence)), {}
+    for t in reversed(times) if suffix.endswith("reverse") else times:
+        old, state = state, step(from_inputs[t], state, weights)
+        if running is not None:
+            state = tuple([where(running[t], *pair) for pair in zip(state, old, strict=True)])
+        hidden[t] = checks.named(f"h{suffix}[{t}]", state[0])  # `watch` looks for this name
+    return [hidden[t] for t in times], state
+
+
+_READ = ["input", "h", "c", "weight_ih", "weight_hh"]
+
+
+@fused(**dict.fromkeys([*_READ, "bias_ih", "bias_hh"], _READ))
+def _lstm(
+    input: Tensor,
+    h: Tensor,
+    c: Tensor,
+    weight_ih: Tensor,
+    weight_hh: Tensor,
+    bias_ih: Tensor | None,
+    bias_hh: Tensor | None,
+    suffix: str,
+) -> Tensor:
+    """`h` at every step, and after them the last `c`: a node has one output."""
+    weights = Weights(weight_ih, weight_hh, bias_ih, bias_hh, None)
+    hidden, (_, c) = _unroll(cells.lstm_cell, input, (h, c), weights, suffix)
+    return stack([*hidden, c])
 
 
 def _reordered(state: State, order: Tensor | None) -> State:
@@ -84,32 +124,18 @@ class _OverSequence(Recurrent):
                 sequence = dropout(sequence, self.dropout, self.training)
             outputs = []
             for suffix in self._suffixes(layer):
-                if running is None:
-                    output, state = self._run(sequence, next(starts), suffix)
-                else:
-                    output, state = self._loop(sequence, next(starts), suffix, running)
+                output, state = self._run(sequence, next(starts), suffix, running)
                 outputs.append(output)
                 last.append(state)
             sequence = cat(outputs, dim=-1) if self.bidirectional else outputs[0]
         return sequence, tuple([stack(parts) for parts in zip(*last, strict=True)])
 
-    def _loop(
-        self, sequence: Tensor, state: State, suffix: str, running: Tensor | None = None
+    def _run(
+        self, sequence: Tensor, state: State, suffix: str, running: Tensor | None
     ) -> tuple[Tensor, State]:
-        """One layer in one direction. Where a sequence is not `running`, its state stands still."""
-        weights = self._weights(suffix)
-        from_inputs = linear(sequence, weights.weight_ih, weights.bias_ih).unbind()
-        times, hidden = range(len(sequence)), {}
-        for t in reversed(times) if suffix.endswith("reverse") else times:
-            old, state = state, self._step(from_inputs[t], state, weights)
-            if running is not None:
-                state = tuple([where(running[t], *pair) for pair in zip(state, old, strict=True)])
-            hidden[t] = checks.named(f"h{suffix}[{t}]", state[0])  # `watch` looks for this name
-        return stack([hidden[t] for t in times]), state
-
-    def _run(self, sequence: Tensor, state: State, suffix: str) -> tuple[Tensor, State]:
-        """The loop for sequences of one length, which a fast path may replace."""
-        return self._loop(sequence, state, suffix)
+        """One layer in one direction."""
+        hidden, state = _unroll(self._step, sequence, state, self._weights(suffix), suffix, running)
+        return stack(hidden), state
 
     def _forward_packed(self, packed: PackedSequence, hx: Any) -> tuple[PackedSequence, State]:
         self._require_input(packed.data, self._weights("_l0"), {2: "packed (steps, input_size)"})
@@ -217,7 +243,6 @@ class LSTM(_OverSequence):
 
     _gates = 4
     _state_names = ("h", "c")
-    _run = recurrence.over_sequence(_OverSequence._run)  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -240,3 +265,12 @@ class LSTM(_OverSequence):
 
     def _step(self, from_input: Tensor, state: State, weights: Weights) -> State:
         return cells.lstm_cell(from_input, state, weights)
+
+    def _run(
+        self, sequence: Tensor, state: State, suffix: str, running: Tensor | None
+    ) -> tuple[Tensor, State]:
+        if running is not None or self._proj_size:
+            return super()._run(sequence, state, suffix, running)
+        (h, c), (weight_ih, weight_hh, bias_ih, bias_hh, _) = state, self._weights(suffix)
+        both = _lstm(sequence, h, c, weight_ih, weight_hh, bias_ih, bias_hh, suffix)
+        return both[:-1], (both[0 if suffix.endswith("reverse") else -2], both[-1])

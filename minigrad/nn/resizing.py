@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.engine import Tensor
-from minigrad.engine.op import composite
+from minigrad.engine.apply import composite
 from minigrad.engine.operands import require_floats
+from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
 from minigrad.nn.convolution import Sizes

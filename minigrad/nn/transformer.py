@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from minigrad.engine import Tensor
+from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks
 from minigrad.nn.activations import gelu, relu
 from minigrad.nn.attention import MultiheadAttention

@@ -1,21 +1,17 @@
 """The operators: elementwise, with broadcasting. Start here to see how an op is declared."""
 
-from __future__ import annotations
-
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from minigrad import engine
-from minigrad.engine.op import Rule, composite, op
-from minigrad.engine.operands import floating
+from minigrad.engine.apply import composite, op
+from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample, Uniform, positive
+from minigrad.engine.tensor import Tensor
 from minigrad.ops.conversion import constant
 from minigrad.ops.elementary import log
 from minigrad.ops.piecewise import floor, sign
 from minigrad.runtime.backend import Array, on_gpu, xp
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.dtypes import floating
 
 PAIRS = [Sample((2, 3), (2, 3)), Sample((2, 1, 3), (4, 1)), Sample((), (3,)), Sample((2,), 1.5)]
 
@@ -144,7 +140,7 @@ def pow(a: Tensor | float, exponent: Tensor | float) -> Tensor:
     >>> mg.pow(mg.tensor([2.0, 3.0]), 2)
     tensor([4., 9.])
     """
-    if isinstance(a, int | float) and isinstance(exponent, engine.Tensor):
+    if isinstance(a, int | float) and isinstance(exponent, Tensor):
         a = constant(a, like=exponent)
     return _pow(a, exponent)
 

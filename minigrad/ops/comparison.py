@@ -1,16 +1,10 @@
 """Comparisons and logic. Their results are booleans, through which no gradient flows."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from minigrad.engine.op import composite, op
+from minigrad.engine.apply import composite, op
 from minigrad.engine.samples import Sample
+from minigrad.engine.tensor import Tensor
 from minigrad.runtime.backend import Array, xp
 from minigrad.runtime.errors import DTypeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
 
 PAIRS = [Sample((2, 1), (3,)), Sample([1, 2, 3], 2), Sample([1, 2, 3], [1.0, 2.5, 0.0])]
 ODD_NUMBERS = [Sample([1.0, float("nan"), float("inf"), -float("inf")]), Sample([1, 2])]

@@ -1,19 +1,15 @@
 """`einsum`, built from permutes, sums and the matrix product, so that it needs no rule."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from minigrad.engine.op import composite
-from minigrad.engine.operands import describe, require_tensor
+from minigrad.engine.apply import composite
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops.products import _matmul
 from minigrad.runtime.errors import ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 

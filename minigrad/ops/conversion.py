@@ -1,18 +1,14 @@
 """Change a tensor's dtype or device. Gradients flow back through both."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
-
-from minigrad import engine
-from minigrad.engine.op import Rule, op
+from minigrad.engine.apply import op
+from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
+from minigrad.engine.tensor import Tensor
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array, DeviceLike
 from minigrad.runtime.dtypes import DType
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
 
 
 @op(
@@ -60,7 +56,7 @@ def read_targets(
 ) -> tuple[backend.device | None, DType | None]:
     """Sort the arguments of a `.to()` into a device and a dtype."""
     for target in targets:
-        if isinstance(target, engine.Tensor):
+        if isinstance(target, Tensor):
             device, dtype = target.device, target.dtype
         elif isinstance(target, str | int | backend.device):
             device = target
@@ -75,4 +71,4 @@ def read_targets(
 def constant(number: float, like: Tensor) -> Tensor:
     """A Python number as a 0-d tensor that will not widen the dtype of `like`."""
     with backend.using(like.device) as xp:
-        return engine.Tensor._wrap(xp.full((), number, dtype=dtypes.promote([number, like])))
+        return Tensor._wrap(xp.full((), number, dtype=dtypes.promote([number, like])))

@@ -1,21 +1,17 @@
 """Count a tensor's values. Counts have no gradient, and these read the values on the CPU."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad import engine
-from minigrad.engine.op import composite
-from minigrad.engine.operands import describe, require_floats
+from minigrad.engine.apply import composite
+from minigrad.engine.operands import require_floats
+from minigrad.engine.tensor import Tensor
 from minigrad.ops import axes
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 
 class Histogram(NamedTuple):
@@ -26,7 +22,7 @@ class Histogram(NamedTuple):
 
 
 def _beside(a: Tensor, array: Array, dtype: dtypes.DType = dtypes.int64) -> Tensor:
-    return engine.Tensor._wrap(backend.move(array.astype(dtype), a.device))
+    return Tensor._wrap(backend.move(array.astype(dtype), a.device))
 
 
 @composite
@@ -55,7 +51,7 @@ def histogram(
     Histogram(hist=tensor([2., 1.]), bin_edges=tensor([0., 1., 2.]))
     """
     require_floats("histogram", a)
-    edges: Any = bins.tolist() if isinstance(bins, engine.Tensor) else bins
+    edges: Any = bins.tolist() if isinstance(bins, Tensor) else bins
     ends: Any = range
     with np.errstate(all="ignore"):
         found = np.histogram(backend.to_host(a.array), edges, ends, density)

@@ -1,24 +1,19 @@
 """Make tensors from data, or filled with a pattern. All take `dtype`, `device`, `requires_grad`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 
-from minigrad import engine
 from minigrad.engine import arrays
-from minigrad.engine.operands import adopt, require_operand, require_tensor
+from minigrad.engine.operands import adopt, require_operand
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops import axes
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array, DeviceLike, Shape
 from minigrad.runtime.dtypes import DType
 from minigrad.runtime.errors import DTypeError, ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
 
 Sizes: TypeAlias = int | Sequence[int]
 
@@ -52,7 +47,7 @@ def finish(array: Array, options: Options) -> Tensor:
     """A new leaf around the array, on the device that the options ask for."""
     if options.get("device") is not None:
         array = backend.move(array, backend.resolve(options["device"]))
-    return engine.Tensor._wrap(array).requires_grad_(options.get("requires_grad", False))
+    return Tensor._wrap(array).requires_grad_(options.get("requires_grad", False))
 
 
 def like(a: Tensor, options: Options) -> Options:
@@ -88,7 +83,7 @@ def as_tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor
     """
     if backend.is_array(data) and data.dtype in dtypes.ALL:
         data = from_numpy(data)
-    if isinstance(data, engine.Tensor):
+    if isinstance(data, Tensor):
         return data.to(device=device, dtype=dtype)
     return tensor(data, dtype=dtype, device=device)
 
@@ -105,7 +100,7 @@ def from_numpy(array: Array) -> Tensor:
         raise DTypeError(f"from_numpy takes an array, not a {type(array).__name__}. Use mg.tensor.")
     if array.dtype not in dtypes.ALL:
         return tensor(array)
-    return engine.Tensor._wrap(array if backend.on_gpu(array) else np.asarray(array).view())
+    return Tensor._wrap(array if backend.on_gpu(array) else np.asarray(array).view())
 
 
 class TensorType:
@@ -119,10 +114,10 @@ class TensorType:
         self.name, self.dtype = name, dtype
 
     def __call__(self, *data: Any) -> Tensor:
-        return engine.Tensor._wrap(arrays.from_sizes_or_data(data, self.dtype))
+        return Tensor._wrap(arrays.from_sizes_or_data(data, self.dtype))
 
     def __instancecheck__(self, thing: object) -> bool:
-        return isinstance(thing, engine.Tensor) and thing.dtype == self.dtype
+        return isinstance(thing, Tensor) and thing.dtype == self.dtype
 
     def __repr__(self) -> str:
         return f"minigrad.{self.name}"
@@ -146,7 +141,7 @@ def full(size: Sequence[int], fill_value: Any, **options: Unpack[Options]) -> Te
     """
     require_operand("full", value := adopt(fill_value))
     dtype = chosen_dtype(options, dtypes.promote([value]))
-    value = value.item() if isinstance(value, engine.Tensor) else value
+    value = value.item() if isinstance(value, Tensor) else value
     with backend.using(backend.resolve(options.get("device"))) as xp:
         return finish(xp.full(chosen_shape([size]), value, dtype=dtype), options)
 

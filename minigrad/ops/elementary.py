@@ -1,18 +1,14 @@
 """Smooth functions of one number, applied to each element."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
-from minigrad.engine.op import Rule, composite, op
-from minigrad.engine.operands import floating
+from minigrad.engine.apply import composite, op
+from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample, positive
+from minigrad.engine.tensor import Tensor
 from minigrad.ops import erf_table
 from minigrad.runtime.backend import Array, xp
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.dtypes import floating
 
 ANY = [Sample((2, 3)), Sample(())]
 POSITIVE = [Sample(positive(2, 3)), Sample(positive())]

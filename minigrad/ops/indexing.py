@@ -1,25 +1,21 @@
 """`x[...]`, assignment to it, and the functions that index along one axis."""
 
-from __future__ import annotations
-
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from minigrad import engine
 from minigrad.engine import arrays, inplace
-from minigrad.engine.op import composite
-from minigrad.engine.operands import describe, on_one_device, require_tensor
+from minigrad.engine.apply import composite
+from minigrad.engine.operands import on_one_device
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops import axes, selection, shapes
 from minigrad.ops.piecewise import where
 from minigrad.ops.selection import Key
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array
 from minigrad.runtime.errors import DeviceError, ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 
 def getitem(a: Tensor, key: Any) -> Tensor:
@@ -104,7 +100,7 @@ def _read_item(item: Any) -> Any:
         ends = (item.start, item.stop, item.step)
         return slice(*[None if end is None else operator.index(end) for end in ends])
     array = arrays.from_data(item)  # a copy, so that a later write to the index does no harm
-    if array.dtype.kind == "f" and (array.size or isinstance(item, engine.Tensor)):
+    if array.dtype.kind == "f" and (array.size or isinstance(item, Tensor)):
         raise IndexError(
             f"an index must hold integers or booleans, not {array.dtype}. Convert it with .long()."
         )
@@ -200,7 +196,7 @@ def scatter(
     """
     result, index, src = _as_vectors(shapes.clone(a), index, value if src is None else src)
     key = _along_axis("scatter", result, axes.axis(a, dim), index)
-    result[key] = _part_to_scatter(src, index) if isinstance(src, engine.Tensor) else src
+    result[key] = _part_to_scatter(src, index) if isinstance(src, Tensor) else src
     return result if a.ndim else result.reshape(())
 
 
@@ -256,5 +252,5 @@ def nonzero(a: Tensor, *, as_tuple: bool = False) -> Any:
     with backend.using(a.device) as xp:
         found = xp.nonzero(xp.atleast_1d(a.array))
         if as_tuple:
-            return tuple(engine.Tensor._wrap(indices.astype(dtypes.int64)) for indices in found)
-        return engine.Tensor._wrap(xp.stack(found, axis=1)[:, : a.ndim].astype(dtypes.int64))
+            return tuple(Tensor._wrap(indices.astype(dtypes.int64)) for indices in found)
+        return Tensor._wrap(xp.stack(found, axis=1)[:, : a.ndim].astype(dtypes.int64))

@@ -1,25 +1,22 @@
 """Join tensors, cut them apart, and build larger ones out of copies."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from minigrad import engine
-from minigrad.engine.op import Rule, composite, op
-from minigrad.engine.operands import describe, on_one_device, require_tensor
+from minigrad.engine.apply import composite, op
+from minigrad.engine.op import Rule
+from minigrad.engine.operands import on_one_device
 from minigrad.engine.samples import Sample
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops import axes, selection, shapes
 from minigrad.ops.piecewise import where
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape, xp
 from minigrad.runtime.errors import DTypeError, ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 
 def part(g: Any, dim: int, ends: Shape, position: int) -> Any:
@@ -203,7 +200,7 @@ def repeat_interleave(a: Tensor, repeats: int | Tensor, dim: int | None = None) 
     tensor([1, 1, 2, 2])
     """
     a, dim = (a.flatten(), 0) if dim is None else (a, _axis_to_cut("repeat_interleave", a, dim))
-    counts = repeats.tolist() if isinstance(repeats, engine.Tensor) else repeats
+    counts = repeats.tolist() if isinstance(repeats, Tensor) else repeats
     return a[axes.along(dim, np.arange(a.shape[dim]).repeat(counts))]
 
 
@@ -244,7 +241,7 @@ def _on_or_below(name: str, a: Tensor, diagonal: int) -> Tensor:
     if a.ndim < 2:
         raise ShapeError(f"{name} needs a matrix or a batch of them, and got {describe(a)}.")
     with backend.using(a.device) as module:
-        return engine.Tensor._wrap(module.tri(*a.shape[-2:], diagonal, dtype=bool))
+        return Tensor._wrap(module.tri(*a.shape[-2:], diagonal, dtype=bool))
 
 
 @composite

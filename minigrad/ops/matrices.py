@@ -1,18 +1,14 @@
 """Functions of a square matrix, or of a batch of them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from minigrad.engine.op import Rule, composite, op
-from minigrad.engine.operands import describe, require_floats
+from minigrad.engine.apply import composite, op
+from minigrad.engine.op import Rule
+from minigrad.engine.operands import require_floats
 from minigrad.engine.samples import Sample
+from minigrad.engine.tensor import Tensor
 from minigrad.ops.shapes import _transpose
 from minigrad.runtime.backend import Array, xp
 from minigrad.runtime.errors import ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 SQUARE = [Sample((3, 3)), Sample((2, 2, 2))]
 

@@ -3,18 +3,14 @@
 `engine/inplace.py` has the rules that keep the gradients right.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from minigrad.engine.inplace import update, write
-from minigrad.engine.operands import describe, require_tensor
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops import arithmetic, indexing, piecewise, random
 from minigrad.runtime.errors import ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 
 def in_place(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:

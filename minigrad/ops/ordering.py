@@ -4,22 +4,17 @@ Finding the order has no gradient. The values are then read with `gather`, which
 gradient back to the element that it came from.
 """
 
-from __future__ import annotations
+from typing import Any, NamedTuple
 
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from minigrad import engine
-from minigrad.engine.op import composite, op
-from minigrad.engine.operands import describe
+from minigrad.engine.apply import composite, op
 from minigrad.engine.samples import Sample
+from minigrad.engine.tensor import Tensor
 from minigrad.ops import axes, piecewise, reductions
 from minigrad.ops.indexing import gather
 from minigrad.runtime import dtypes
 from minigrad.runtime.backend import Array, xp
 from minigrad.runtime.errors import ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 FINDING = [Sample((2, 3), dim=1, keepdim=False), Sample([2, 1, 1, 2], dim=0, keepdim=True)]
 
@@ -100,7 +95,7 @@ def max(a: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> An
     if dim is None:
         return reductions.amax(a, keepdim=keepdim)
     _refuse_a_bound("max", dim)
-    if isinstance(dim, engine.Tensor):
+    if isinstance(dim, Tensor):
         return piecewise.maximum(a, dim)
     return _read_at(a, dim, argmax(a, dim, keepdim=True), keepdim)
 
@@ -115,7 +110,7 @@ def min(a: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> An
     if dim is None:
         return reductions.amin(a, keepdim=keepdim)
     _refuse_a_bound("min", dim)
-    if isinstance(dim, engine.Tensor):
+    if isinstance(dim, Tensor):
         return piecewise.minimum(a, dim)
     return _read_at(a, dim, argmin(a, dim, keepdim=True), keepdim)
 

@@ -1,31 +1,20 @@
 """Elementwise functions with a kink or a jump. At the kink itself we choose as PyTorch does."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
-
-from minigrad import engine
-from minigrad.engine.op import Rule, composite, op
-from minigrad.engine.operands import describe
+from minigrad.engine.apply import composite, op
+from minigrad.engine.dispatch import dispatched
+from minigrad.engine.inplace import FLAT
+from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
-from minigrad.ops import fast_arrays
+from minigrad.engine.tensor import Tensor
 from minigrad.ops.conversion import constant
 from minigrad.runtime.backend import Array, xp
 from minigrad.runtime.errors import DTypeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 ANY = [Sample((2, 3)), Sample(())]
 PAIRS = [Sample((2, 3), (2, 3)), Sample((2, 1), (3,)), Sample((), ())]
-
-
-def _zeros_like(g: Any) -> Array:
-    array = g.array if isinstance(g, engine.Tensor) else g
-    return xp(array).zeros_like(array)
-
-
-FLAT = Rule(_zeros_like, "0 * {g}")
 
 
 # Blocked gradients are chosen with `where`, not multiplied by a mask: 0 * inf would be NaN.
@@ -34,18 +23,20 @@ FLAT = Rule(_zeros_like, "0 * {g}")
     b=Rule(lambda g, condition: _where(condition, 0, g), "where({condition}, 0, {g})"),
     samples=[Sample([True, False, True], (2, 3), (2, 1)), Sample([[False], [True]], (3,), 0.5)],
 )
+@dispatched
 def _where(condition: Array, a: Array, b: Array) -> Array:
-    return fast_arrays.where(condition, a, b)
+    return xp(condition).where(condition, a, b)
 
 
 @op(a=Rule(lambda g, out: _where(out <= 0, 0, g), "where({out} > 0, {g}, 0)"), samples=ANY)
+@dispatched
 def relu(a: Array) -> Array:
     """Each element where it is positive, else 0.
 
     >>> mg.relu(mg.tensor([-1.0, 2.0]))
     tensor([0., 2.])
     """
-    return fast_arrays.relu(a)  # maximum(a, 0)
+    return xp(a).maximum(a, 0)
 
 
 @op(a=Rule(lambda g, a: g * sign(a), "{g} * sign({a})"), samples=ANY)
@@ -144,12 +135,12 @@ def where(
     if a is None and b is None:
         return condition.nonzero(as_tuple=True)
     if not hasattr(condition, "dtype") or condition.dtype.kind != "b":
-        given = describe(condition) if isinstance(condition, engine.Tensor) else repr(condition)
+        given = describe(condition) if isinstance(condition, Tensor) else repr(condition)
         raise DTypeError(
             f"a mask must be a tensor of booleans, and {given} is not. "
             "Compare it, as in mask == 0, or convert it with .bool()."
         )
-    if isinstance(a, int | float) and isinstance(condition, engine.Tensor):
+    if isinstance(a, int | float) and isinstance(condition, Tensor):
         a = constant(a, like=condition) if isinstance(b, int | float) else a
     return _where(condition, a, b)
 

@@ -5,20 +5,19 @@ and keeps every exponent at or below zero. These are primitives so that this shi
 gradient, stays out of the graph.
 """
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
-
-from minigrad.engine.op import Rule, composite, op
-from minigrad.engine.operands import floating, require_floats
+from minigrad.engine.apply import composite, op
+from minigrad.engine.op import Rule
+from minigrad.engine.operands import require_floats
 from minigrad.engine.samples import Sample
+from minigrad.engine.tensor import Tensor
 from minigrad.ops import axes
 from minigrad.ops.elementary import exp
 from minigrad.ops.reductions import _sum, spread
+from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape, xp
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.dtypes import floating
 
 SCORES = [Sample((2, 3), dim=(1,)), Sample((3, 2, 2), dim=(0,))]
 
@@ -36,7 +35,7 @@ def _largest(a: Array, dim: Shape) -> Array:
 )
 def _softmax(a: Array, dim: Shape) -> Array:
     weights = xp(a).exp(a - _largest(a, dim))
-    return weights / weights.sum(axis=dim, keepdims=True)
+    return weights / backend.sum(weights, dim, True)
 
 
 @op(
@@ -48,7 +47,7 @@ def _softmax(a: Array, dim: Shape) -> Array:
 )
 def _log_softmax(a: Array, dim: Shape) -> Array:
     shifted = a - _largest(a, dim)
-    return shifted - xp(a).log(xp(a).exp(shifted).sum(axis=dim, keepdims=True))
+    return shifted - xp(a).log(backend.sum(xp(a).exp(shifted), dim, True))
 
 
 @op(
@@ -62,7 +61,7 @@ def _log_softmax(a: Array, dim: Shape) -> Array:
 def _logsumexp(a: Array, dim: Shape, keepdim: bool) -> Array:
     shift = _largest(a, dim)
     shift = xp(a).where(xp(a).isinf(shift), 0, shift)  # inf - inf would be NaN
-    out = shift + xp(a).log(xp(a).exp(a - shift).sum(axis=dim, keepdims=True))
+    out = shift + xp(a).log(backend.sum(xp(a).exp(a - shift), dim, True))
     return out if keepdim else out.squeeze(dim)
 
 

@@ -1,21 +1,17 @@
 """The matrix product, and its special cases."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
-from minigrad import engine
-from minigrad.engine.op import Rule, composite, op
-from minigrad.engine.operands import adopt, describe, on_one_device, require_tensor
+from minigrad.engine.apply import composite, op
+from minigrad.engine.dispatch import dispatched
+from minigrad.engine.op import Rule
+from minigrad.engine.operands import adopt, on_one_device
 from minigrad.engine.samples import Sample
-from minigrad.kernels.cpu import threads
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops.shapes import _transpose
 from minigrad.runtime.backend import Array
 from minigrad.runtime.errors import DTypeError, ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 
 # out[i, j] = Σ_k a[i, k] b[k, j]. So a[i, k] reaches out[i, j] through b[k, j], for every j: its
@@ -25,8 +21,9 @@ if TYPE_CHECKING:
     b=Rule(lambda g, a: _matmul(_transpose(a, -1, -2), g), "{a}.mT @ {g}"),
     samples=[Sample((2, 3), (3, 4)), Sample((2, 1, 2, 3), (3, 3, 2)), Sample((2, 0), (0, 3))],
 )
+@dispatched
 def _matmul(a: Array, b: Array) -> Array:
-    return threads.matmul(a, b)  # a @ b
+    return a @ b
 
 
 @composite
@@ -38,7 +35,7 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     >>> (mg.ones(5, 2, 3) @ mg.ones(3, 4)).shape
     (5, 2, 4)
     """
-    if not isinstance(a, engine.Tensor) and not isinstance(b, engine.Tensor):
+    if not isinstance(a, Tensor) and not isinstance(b, Tensor):
         return a @ b  # raw arrays, in a rule
     a, b = _checked(a, b)
     if b.ndim == 1:
@@ -52,7 +49,7 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
 
 
 def _checked(left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
-    a, b = (x if isinstance(x, engine.Tensor) else adopt(x) for x in (left, right))
+    a, b = (x if isinstance(x, Tensor) else adopt(x) for x in (left, right))
     require_tensor("matmul", a)
     require_tensor("matmul", b)
     on_one_device("matmul", [a, b])

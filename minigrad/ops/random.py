@@ -5,19 +5,17 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 
-from minigrad import engine
-from minigrad.engine.operands import describe, require_floats, require_tensor
+from minigrad.engine.operands import require_floats
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops.creation import Options, Sizes, chosen_dtype, chosen_shape, finish, like
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import DeviceLike
 from minigrad.runtime.errors import DTypeError, ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 
 class Generator:
@@ -49,7 +47,7 @@ class Generator:
     def get_state(self) -> Tensor:
         """The point that the stream has reached, as a uint8 tensor for a checkpoint."""
         state = {"version": 1, "seed": self._seed, "stream": self.rng.bit_generator.state}
-        return engine.Tensor._wrap(np.frombuffer(json.dumps(state).encode(), np.uint8).copy())
+        return Tensor._wrap(np.frombuffer(json.dumps(state).encode(), np.uint8).copy())
 
     def set_state(self, new_state: Tensor) -> Self:
         """Go on from a point that `get_state` gave."""
@@ -184,7 +182,7 @@ def normal(
     >>> mg.normal(5.0, 0.0, size=(2,))
     tensor([5., 5.])
     """
-    tensors = [x for x in (mean, std) if isinstance(x, engine.Tensor)]
+    tensors = [x for x in (mean, std) if isinstance(x, Tensor)]
     if size is None and not tensors:
         raise TypeError("normal needs a size, or a tensor as its mean or std.")
     if size is None:

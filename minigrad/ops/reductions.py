@@ -4,24 +4,22 @@ Each takes `dim`, one axis or several (all by default), and `keepdim`, which lea
 place with size 1, so that the result broadcasts against the input.
 """
 
-from __future__ import annotations
-
 import builtins
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from minigrad.engine.op import Rule, composite, op
-from minigrad.engine.operands import describe
+from minigrad.engine.apply import composite, op
+from minigrad.engine.gradients import expand
+from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
-from minigrad.ops import axes, joining, shapes
+from minigrad.engine.tensor import Tensor
+from minigrad.ops import axes, joining
 from minigrad.ops.axes import Dims
 from minigrad.ops.conversion import cast
-from minigrad.runtime import dtypes
+from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array, Shape
 from minigrad.runtime.errors import ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 REDUCING = [
     Sample((2, 3, 4), dim=(0, 2), keepdim=False),
@@ -32,10 +30,10 @@ REDUCING = [
 
 def spread(reduced: Any, dim: Shape, shape: Shape) -> Any:
     """Copy a reduction's result, or its gradient, back along the axes that were reduced."""
-    return shapes._expand(shapes._reshape(reduced, axes.with_ones(shape, dim)), shape)
+    return expand(reduced.reshape(axes.with_ones(shape, dim)), shape)
 
 
-def _accumulator(a: Array) -> dtypes.DType:
+def _result_type(a: Array) -> dtypes.DType:
     return a.dtype if a.dtype.kind == "f" else dtypes.int64
 
 
@@ -44,7 +42,7 @@ def _accumulator(a: Array) -> dtypes.DType:
     samples=REDUCING,
 )
 def _sum(a: Array, dim: Shape, keepdim: bool) -> Array:
-    return a.sum(axis=dim, keepdims=keepdim, dtype=_accumulator(a))
+    return backend.sum(a, dim, keepdim)
 
 
 def to_winners(g: Any, a: Any, out: Any, dim: Shape) -> Any:
@@ -72,7 +70,8 @@ def _amin(a: Array, dim: Shape, keepdim: bool) -> Array:
     samples=[Sample((2, 3), dim=1), Sample((4,), dim=0)],
 )
 def _cumsum(a: Array, dim: int) -> Array:
-    return a.cumsum(axis=dim, dtype=_accumulator(a))
+    totals = a.cumsum(axis=dim, dtype=backend.accumulator(a, a.shape[dim]))
+    return totals.astype(_result_type(a), copy=False)
 
 
 @composite
@@ -111,7 +110,7 @@ def prod(a: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = Non
     dims = axes.several(a, dim)
     kept = [axis for axis in range(a.ndim) if axis not in dims]
     shape = [a.shape[axis] for axis in kept]
-    factors = a.to(dtype or _accumulator(a)).permute(*dims, *kept)
+    factors = a.to(dtype or _result_type(a)).permute(*dims, *kept)
     factors = factors.reshape(math.prod(a.shape[axis] for axis in dims), *shape)
     while len(factors) != 1:
         if len(factors) % 2 or len(factors) == 0:

@@ -3,21 +3,18 @@
 The gradient of a rearrangement is the same rearrangement, undone.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from minigrad.engine.op import Rule, composite, op
-from minigrad.engine.operands import describe
+from minigrad.engine import gradients
+from minigrad.engine.apply import composite, op
+from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
+from minigrad.engine.tensor import Tensor
 from minigrad.ops import axes
-from minigrad.runtime.backend import Array, Shape, xp
+from minigrad.runtime.backend import Array, Shape
 from minigrad.runtime.errors import ShapeError
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
+from minigrad.runtime.provenance import describe
 
 
 @op(
@@ -53,33 +50,6 @@ def inverse(dims: Shape) -> Shape:
 )
 def _permute(a: Array, dims: Shape) -> Array:
     return a.transpose(dims)
-
-
-@op(
-    a=Rule(lambda g: g, "{g}"),  # the engine undoes every broadcast, with `sum_to`
-    samples=[Sample((3, 1), shape=(2, 3, 4)), Sample((), shape=(2,))],
-    promotion=None,
-    is_view=True,
-)
-def _expand(a: Array, shape: Shape) -> Array:
-    return xp(a).broadcast_to(a, shape)
-
-
-@op(
-    a=Rule(lambda g, a_shape: _expand(g, a_shape), "expand({g}, {a_shape})"),
-    samples=[Sample((2, 3, 4), shape=(3, 1)), Sample((2,), shape=())],
-    promotion=None,
-)
-def sum_to(a: Array, shape: Shape) -> Array:
-    """Undo a broadcast: sum over the axes that it added in front, or stretched from size 1."""
-    added = a.ndim - len(shape)
-    stretched = [added + dim for dim, size in enumerate(shape) if size == 1]
-    return a.sum(axis=(*range(added), *stretched)).reshape(shape)
-
-
-def broadcasts_to(shape: Shape, target: Shape) -> bool:
-    pairs = zip(reversed(shape), reversed(target), strict=False)
-    return len(shape) <= len(target) and all(size in (1, wanted) for size, wanted in pairs)
 
 
 @op(a=Rule(lambda g: g, "{g}"), samples=[Sample((2, 3))])
@@ -135,7 +105,7 @@ def view(a: Tensor, *sizes: int | Sequence[int], size: Sequence[int] | None = No
     """
     result = reshape(a, *sizes, shape=size)
     if result._version is not a._version and a.numel():
-        result._version.refusal = (
+        result._version.read_only_reason = (
             "view() had to copy a tensor that is not contiguous, so the write would not reach it. "
             "Call .contiguous() first, or use .reshape() if a copy is what you want."
         )
@@ -236,12 +206,12 @@ def expand(a: Tensor, *sizes: int | Sequence[int], size: Sequence[int] | None = 
     given = axes.sizes(sizes, size)
     own = (-1,) * (len(given) - a.ndim) + a.shape
     shape = tuple([old if new == -1 else new for old, new in zip(own, given, strict=False)])
-    if not broadcasts_to(a.shape, shape) or min(shape, default=0) < 0:
+    if not gradients.broadcasts_to(a.shape, shape) or min(shape, default=0) < 0:
         raise ShapeError(
             f"cannot expand {describe(a)} to {given}: only an axis of size 1 can stretch, and new "
             "axes go in front. To tile it, use repeat()."
         )
-    return _expand(a, shape)
+    return gradients.expand(a, shape)
 
 
 def expand_as(a: Tensor, other: Tensor) -> Tensor:

@@ -1,21 +1,18 @@
 """Means, spreads and lengths, built from sums. `dim` and `keepdim` are as in `reductions.py`."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from minigrad.engine.op import Rule, composite, op
+from minigrad.engine.apply import composite, op
+from minigrad.engine.op import Rule
 from minigrad.engine.operands import require_floats
+from minigrad.engine.tensor import Tensor
 from minigrad.ops import axes
 from minigrad.ops.axes import Dims
 from minigrad.ops.piecewise import where
 from minigrad.ops.reductions import REDUCING, spread
+from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape
-from minigrad.runtime.dtypes import float32
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
 
 
 def count(shape: Shape, dim: Shape) -> int:
@@ -30,8 +27,7 @@ def count(shape: Shape, dim: Shape) -> int:
     samples=REDUCING,
 )
 def _mean(a: Array, dim: Shape, keepdim: bool) -> Array:
-    wide = max(a.dtype, float32)  # a sum of float16 soon overflows
-    return a.sum(axis=dim, keepdims=keepdim, dtype=wide) / count(a.shape, dim)
+    return backend.sum(a, dim, keepdim, divisor=count(a.shape, dim))
 
 
 def _root(a: Tensor, degree: float) -> Tensor:

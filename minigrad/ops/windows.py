@@ -13,7 +13,8 @@ their gradients.
 import itertools
 from collections.abc import Iterator
 
-from minigrad.engine.op import Rule, op
+from minigrad.engine.apply import op
+from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
 from minigrad.ops.selection import Key
 from minigrad.runtime.backend import Array, Shape, xp

@@ -43,7 +43,7 @@ class Adagrad(ElementwiseOptimizer):
         )
         for group in self.param_groups:  # PyTorch's Adagrad has its state from the start
             for parameter in group["params"]:
-                self._arrays(parameter, group)
+                self._arrays(parameter, self._memory(group), group)
                 self._set_count(parameter, 0)
 
     def _memory(self, group: Group) -> dict[str, str]:

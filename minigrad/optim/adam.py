@@ -2,7 +2,6 @@
 
 from typing import Unpack
 
-from minigrad.optim import fast_adam
 from minigrad.optim.elementwise import ElementwiseOptimizer, Hints, maximum, sqrt
 from minigrad.optim.optimizer import Group, Params
 from minigrad.runtime.backend import Array
@@ -86,12 +85,6 @@ class Adam(ElementwiseOptimizer):
         step = rate * m_hat  # step
         w -= step  # new weight
 
-    def _step_group(self, group: Group) -> None:
-        if self._update is not Adam._update:  # a subclass with a formula of its own
-            super()._step_group(group)
-        elif others := fast_adam.step(group, self.state):
-            super()._step_group(group | {"params": others})
-
 
 class AdamW(Adam):
     """Adam whose weight decay shrinks the weights directly, and stays out of the moments.
@@ -130,7 +123,3 @@ class AdamW(Adam):
     def _options(self, group: Group) -> Group:
         # Even with options that were loaded from a plain Adam.
         return super()._options(group | {"decoupled_weight_decay": True})
-
-    def _step_group(self, group: Group) -> None:
-        # The fast path reads the group itself, and not `_options`.
-        super()._step_group(group | {"decoupled_weight_decay": True})

@@ -18,13 +18,13 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from minigrad.engine import Tensor, inplace
-from minigrad.engine.operands import describe
-from minigrad.optim import fast_arrays
+from minigrad.engine import Tensor
+from minigrad.engine.dispatch import find_kernel
 from minigrad.optim.optimizer import Group, Optimizer, Params
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array
 from minigrad.runtime.grad_mode import enable_grad
+from minigrad.runtime.provenance import describe
 
 
 class Hints(TypedDict, total=False):
@@ -76,25 +76,20 @@ class ElementwiseOptimizer(Optimizer):
             raise TypeError("step() takes no loss. Call loss.backward(), then optimizer.step().")
         loss = None if closure is None else enable_grad(closure)()
         for group in self.param_groups:
-            self._step_group(group)
-        return loss
-
-    def _step_group(self, group: Group) -> None:
-        options = self._options(group)
-        with np.errstate(all="ignore"):  # as in PyTorch, a run that diverges does so quietly
+            options, memory = self._options(group), self._memory(group)
             for parameter in group["params"]:
                 if (grad := parameter.grad) is not None:
-                    self._step_one(parameter, grad, group, options)
+                    self._step_one(parameter, grad, options, memory, group)
+        return loss
 
-    def _step_one(self, parameter: Tensor, grad: Tensor, group: Group, options: Group) -> None:
-        w, t = inplace.writable_array(parameter), self._step_number(parameter)
-        memory = self._arrays(parameter, group)
-        options["t"] = t
-        with backend.using(backend.device_of(w)):
-            arrays = {"w": w, "g": grad.array, **memory}
-            fast_arrays.in_blocks(self._update, options, arrays)
-        if t % fast_arrays.FLUSH_EVERY == 0:
-            fast_arrays.flush_denormals(memory.values())
+    def _step_one(
+        self, parameter: Tensor, grad: Tensor, options: Group, memory: dict[str, str], group: Group
+    ) -> None:
+        w, t = parameter._writable(), self._step_number(parameter)
+        given = {"w": w, "g": grad.array, "t": t, **self._arrays(parameter, memory, group)}
+        arguments = [*(options | given).values()]
+        update = find_kernel(self._update, arguments) or self._update
+        backend.run(backend.device_of(w), update, *arguments)
         if self._counts_steps:
             self._set_count(parameter, t)
 
@@ -121,10 +116,10 @@ class ElementwiseOptimizer(Optimizer):
         else:
             state["step"] = Tensor._wrap(np.array(steps, dtypes.float32))
 
-    def _arrays(self, parameter: Tensor, group: Group) -> dict[str, Array]:
+    def _arrays(self, parameter: Tensor, memory: dict[str, str], group: Group) -> dict[str, Array]:
         """The parameter's memory, ready to be written. It follows a parameter that has moved."""
         arrays, device, dtype = {}, backend.device_of(parameter.array), parameter.array.dtype
-        for name, key in self._memory(group).items():
+        for name, key in memory.items():
             state = self.state[parameter]
             if (kept := state.get(key)) is None:
                 with backend.using(device) as xp:
@@ -132,7 +127,7 @@ class ElementwiseOptimizer(Optimizer):
                 state[key] = Tensor._wrap(first)
             elif kept.array.dtype != dtype or backend.device_of(kept.array) is not device:
                 state[key] = kept.to(device, dtype)
-            arrays[name] = inplace.writable_array(state[key])
+            arrays[name] = state[key]._writable()
         return arrays
 
     def _first_value(self, group: Group) -> float:
@@ -173,7 +168,9 @@ def _check_state(parameter: Tensor, state: Any, memory: dict[str, str]) -> None:
         raise ValueError(f"the saved state of {describe(parameter)} is no dict.")
     steps = state.get("step", 0)
     if not isinstance(steps, Tensor | int | float) or not 0 <= float(steps) < math.inf:
-        raise ValueError(f"the saved step of {describe(parameter)} is no count: {steps}.")
+        raise ValueError(
+            f"the saved step of {describe(parameter)} must be a non-negative number, not {steps}."
+        )
     for key in memory.values():
         kept = state.get(key)
         if kept is not None and not (isinstance(kept, Tensor) and kept.shape == parameter.shape):

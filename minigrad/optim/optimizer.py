@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
-from minigrad.engine import Tensor, inplace
-from minigrad.engine.operands import describe
+from minigrad.engine import Tensor
 from minigrad.runtime import backend
 from minigrad.runtime.hooks import Hooks, RemovableHandle
 from minigrad.runtime.observers import state as thread_state
+from minigrad.runtime.provenance import describe
 
 Group: TypeAlias = dict[str, Any]  # "params", and the options that apply to them
 Params: TypeAlias = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
@@ -78,7 +78,7 @@ class Optimizer:
                 parameter.grad = None
             else:
                 with backend.using(parameter.device):
-                    inplace.writable_array(parameter.grad.detach_()).fill(0)
+                    parameter.grad.detach_()._writable().fill(0)
 
     def add_param_group(self, param_group: Group) -> None:
         """Optimize more parameters. The options that the group leaves out take the defaults."""

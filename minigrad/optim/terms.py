@@ -2,7 +2,7 @@
 
 Nothing here knows an algorithm. The terms are the lines of the optimizer's own `_update`, read
 from its source and run on a few weights, so that what is shown cannot drift from what is done.
-Where `fast_adam` takes the step, it agrees with these lines up to rounding.
+Where a kernel takes the step, it agrees with these lines up to rounding.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.engine import Tensor
+from minigrad.engine.tensor import Tensor
 from minigrad.optim import elementwise
 from minigrad.optim.elementwise import ElementwiseOptimizer
 from minigrad.optim.optimizer import Group, Optimizer

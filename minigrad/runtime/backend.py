@@ -6,11 +6,13 @@ on both devices. CuPy is imported only when someone asks for a GPU.
 
 from __future__ import annotations
 
+import contextvars
 import functools
 import importlib
+import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 
@@ -151,6 +153,48 @@ def _using_gpu(where: device) -> Iterator[Any]:
         ) from None
 
 
+# NumPy keeps its warning settings in a context variable, so running in a prepared context
+# silences it for a tenth of what `np.errstate` costs.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
+
+
+def run(where: device, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Compute on a device. As in PyTorch, log(0) is quietly -inf."""
+    if where is CPU:
+        return _QUIET.copy().run(function, *arguments)
+    with using(where):
+        return _QUIET.copy().run(function, *arguments)
+
+
+def shares_memory(a: Array, b: Any) -> bool:
+    return type(a) is type(b) and bool(xp(a).may_share_memory(a, b))
+
+
+SHORT_SUM = 256  # terms, which float32 can add one by one
+
+
+def accumulator(a: Array, terms: int) -> Any:
+    """The dtype in which to add up so many of an array's elements one by one.
+
+    A float32 total loses a digit for each tenfold of terms, and stops growing at 2²⁴ of them.
+    A GPU adds in a tree, which loses next to nothing.
+    """
+    if a.dtype.kind != "f":
+        return np.int64
+    return np.float64 if terms > SHORT_SUM and not on_gpu(a) else np.promote_types(a.dtype, "f")
+
+
+def sum(a: Array, axes: Shape, keepdims: bool = False, divisor: int = 1) -> Array:
+    """`a.sum(axes) / divisor`, to the precision of its dtype at any length."""
+    # NumPy adds in a tree too, but only along the axes that are last in memory.
+    is_tree = a.flags.c_contiguous and min(axes, default=a.ndim) == a.ndim - len(axes)
+    terms = 0 if is_tree else math.prod([a.shape[axis] for axis in axes])
+    total = a.sum(axis=axes, keepdims=keepdims, dtype=accumulator(a, terms))
+    total = total if divisor == 1 else total / divisor
+    return total.astype(a.dtype, copy=False) if a.dtype.kind == "f" else total
+
+
 def one_like(array: Array) -> Array:
     """A 1 with the shape, dtype and device of an array that has one element."""
     if type(array) is np.ndarray:
@@ -239,3 +283,13 @@ def raise_deferred_errors() -> None:
 def _raise_if_outside(least: int, most: int, low: int, high: int, message: str) -> None:
     if least < low or most >= high:
         raise IndexError(message.replace("{value}", str(least if least < low else most)))
+
+
+def keep_freed_memory() -> None:
+    """Get the allocator to reuse large blocks, rather than fetch fresh pages at every step.
+
+    glibc gives any block above a threshold straight back to the system, and faulting those pages
+    in again can double a step's time. Freeing one block raises the threshold to its size, up to
+    32 MB. The block is never touched, so this costs nothing, and other allocators ignore it.
+    """
+    np.empty(31 * 2**20, dtype=np.uint8)

@@ -4,7 +4,7 @@ A minigrad dtype is a NumPy dtype. The promotion rule is PyTorch's, not NumPy's:
 float32 times int64 into float64, which would silently double a model's time and memory.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from minigrad.runtime.errors import DTypeError
 
 DType: TypeAlias = np.dtype[Any]
+Promotion: TypeAlias = Callable[[Sequence[Any]], DType]
 
 bool_: DType = np.dtype("bool")
 uint8: DType = np.dtype("uint8")
@@ -50,12 +51,15 @@ def nearest(dtype: DType) -> DType:
     )
 
 
-def promote(operands: Iterable[Any]) -> DType:
+def promote(operands: Sequence[Any]) -> DType:
     """The dtype in which to compute with these arrays and Python numbers.
 
     Floats beat integers, which beat booleans. Within the winning category an array with axes
     beats a 0-d array, which beats a Python number, and only then does the wider type win.
     """
+    kinds = {operand.dtype for operand in operands if not isinstance(operand, int | float)}
+    if len(kinds) == 1 and (only := kinds.pop()).kind == "f":
+        return only
 
     def strength(operand: Any) -> tuple[int, int, int]:
         if type(operand) in _FOR_PYTHON_NUMBER:
@@ -68,6 +72,12 @@ def promote(operands: Iterable[Any]) -> DType:
     dtype = ALL[winner[2]]
     # Neither of these two holds the other.
     return int16 if dtype == int8 and (*winner[:2], ALL.index(uint8)) in others else dtype
+
+
+def floating(operands: Sequence[Any]) -> DType:
+    """The same, for ops such as `exp` whose result is no integer."""
+    dtype = promote(operands)
+    return dtype if dtype.kind == "f" else float32
 
 
 def can_store(source: DType, target: DType) -> bool:

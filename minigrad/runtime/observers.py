@@ -6,7 +6,7 @@ An observer only reads. To change a value or a gradient, use a hook.
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
 
@@ -15,12 +15,16 @@ class Observer:
     """Override the events that you need, and observe with `with MyObserver():`.
 
     It sees the thread that entered it. Gradients arrive as raw arrays, which it must not change.
-    """
 
-    # Whether it overrides these events. The engine's fast paths run only if nobody does.
-    follows_ops = follows_edges = False
-    # These events are frequent, so an observer may switch them off while it has no use for them.
-    wants_modules = wants_gradients = True
+    >>> class OpNames(mg.Observer):
+    ...     def on_op(self, name, arguments, output):
+    ...         print(name, output.shape)
+    >>> layer, x = nn.Linear(3, 2), mg.ones(4, 3)
+    >>> with OpNames():
+    ...     y = layer(x).relu()
+    linear (4, 2)
+    relu (4, 2)
+    """
 
     def __enter__(self) -> Self:
         state.observers = (*state.observers, self)
@@ -29,11 +33,11 @@ class Observer:
     def __exit__(self, *exception: object) -> None:
         state.observers = tuple(other for other in state.observers if other is not self)
 
-    def on_op_start(self, op: Any, arguments: Sequence[Any]) -> None:
+    def on_op_start(self, name: str, arguments: Sequence[Any]) -> None:
         """An op is about to run on these tensors, numbers and options."""
 
-    def on_op(self, op: Any, arguments: Sequence[Any], output: Any) -> None:
-        """An op made the tensor `output`."""
+    def on_op(self, name: str, arguments: Sequence[Any], output: Any) -> None:
+        """An op returned. One that is made of others, such as `mse_loss`, is a single event."""
 
     def on_backward_start(self, roots: Sequence[Any]) -> None:
         """`backward()` was called on these Tensors or Values. `autograd.grad` does not tell."""
@@ -64,10 +68,6 @@ class Observer:
     def on_transfer(self, source: Any, target: Any, nbytes: int) -> None:
         """An array is copied from one device to another."""
 
-    def __init_subclass__(cls) -> None:
-        cls.follows_ops = (cls.on_op_start, cls.on_op) != (Observer.on_op_start, Observer.on_op)
-        cls.follows_edges = cls.on_edge is not Observer.on_edge
-
 
 class _State(threading.local):
     """What every op looks at. Each thread has its own."""
@@ -78,10 +78,25 @@ class _State(threading.local):
     def reset(self) -> None:
         self.grad_enabled = True
         self.outer_grad_modes: tuple[bool, ...] = ()
-        self.fast_paths = True
+        self.use_kernels = True
         self.in_backward = False  # ops that run now belong to a rule or a hook
         self.scope: Any = None  # the innermost `provenance.Scope`
         self.observers: tuple[Observer, ...] = ()
+
+    def run(
+        self, changes: dict[str, Any], function: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> Any:
+        """Call a function with some of this state changed."""
+        here = vars(self)
+        former = dict(zip(changes, map(here.get, changes), strict=True))
+        try:
+            here.update(changes)
+            result = function(*args, **kwargs)
+            here.update(former)
+        except BaseException:  # not `finally`, which the stop button could cut short
+            here.update(former)
+            raise
+        return result
 
 
 state = _State()

@@ -122,3 +122,19 @@ def member_name(thing: object) -> str | None:
                 if member is thing:
                     return name
     return None
+
+
+def name_of(tensor: Any) -> str | None:
+    return getattr(tensor, "label", None) or member_name(tensor) or variable_name(tensor)
+
+
+def describe(tensor: Any) -> str:
+    """A tensor as errors mention it: `x (64, 784)`."""
+    return f"{name_of(tensor) or 'a tensor'} {tensor.shape}"
+
+
+def describe_call(name: str, scope: Scope | None, source: Source) -> str:
+    """An op as errors mention it: with its layer, and the user's line."""
+    layers = [outer for outer in scope.chain() if outer.is_module] if scope else []
+    layer = f" in {layers[-1].path()}" if layers else ""
+    return f"{name}{layer} ({line_of(source)})"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad.engine import backward, freeing
+from minigrad.engine import freeing
 from minigrad.runtime.observers import Observer
 
 
@@ -258,8 +258,8 @@ def test_observers_see_every_edge_and_a_replay_changes_nothing():
     events = []
 
     class Log(Observer):
-        def on_op(self, op, arguments, output):
-            events.append(op.name)
+        def on_op(self, name, arguments, output):
+            events.append(name)
 
         def on_edge(self, node, position, upstream, contribution, total):
             events.append((node.op.name, position, upstream, contribution, total))
@@ -267,7 +267,7 @@ def test_observers_see_every_edge_and_a_replay_changes_nothing():
     x = leaf(3.0)
     with Log():
         loss = 2 * (x * x)
-        backward.replay(loss)
+        mg.autograd.gradients(loss)
     assert events == ["mul", "mul", ("mul", 1, 1, 2, 2), ("mul", 0, 2, 6, 6), ("mul", 1, 2, 6, 12)]
     assert x.grad is None
     loss.backward()
@@ -336,3 +336,41 @@ def test_random_graphs_with_shared_nodes_agree_with_pytorch(seed, device):
         return nodes[-4:]
 
     parity.check(program, *np.random.default_rng(seed).uniform(-1, 1, (3, 3, 3)), device=device)
+
+
+def with_inner_pass(x, inner_pass):
+    class Nested(mg.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x * 1
+
+        @staticmethod
+        def backward(ctx, g):
+            with mg.enable_grad():
+                inner_pass()
+            return g
+
+    return Nested.apply(x).sum()
+
+
+def test_a_pass_goes_on_through_a_node_that_an_inner_pass_freed():
+    w = mg.ones(10, 10, requires_grad=True)
+    shared = w.T
+    with_inner_pass(shared, lambda: mg.autograd.grad(shared.sum(), w)).backward()
+    assert w.grad.sum() == 100
+
+
+def test_what_an_inner_pass_used_up_stays_used_up():
+    w = mg.ones(3, requires_grad=True)
+    square = w * w
+    with_inner_pass(square, lambda: square.sum().backward()).backward(retain_graph=True)
+    with pytest.raises(RuntimeError, match="second time"):
+        square.sum().backward()
+
+
+def test_a_pass_that_stops_at_a_node_frees_its_value():
+    hidden = mg.ones(1000, requires_grad=True) + 1
+    memory, loss = weakref.ref(hidden.array), hidden.sum()
+    mg.autograd.grad(loss, hidden)
+    del hidden
+    assert memory() is None and loss.grad_fn

@@ -12,7 +12,9 @@ import pytest
 import minigrad as mg
 from minigrad import nn
 from minigrad.nn import functional as F
+from minigrad.recording.graph.record import nodes_of
 from minigrad.runtime.observers import Observer
+from minigrad.views.graph.opening import open_fused
 from tests.support import needs
 
 
@@ -236,16 +238,9 @@ def test_observers_and_scopes_see_each_call():
 
 @pytest.mark.parametrize("name", ["RNN", "GRU", "LSTM"])
 def test_each_time_step_has_a_scope_and_a_named_hidden_state(name):
-    steps = {}
-
-    class Listener(Observer):
-        def on_gradient(self, node, gradient):
-            if (node.label or "").startswith("h_"):
-                steps[node.label] = node.scope
-
     output, _ = getattr(nn, name)(2, 3, bidirectional=True)(mg.ones(2, 1, 2))
-    with Listener():
-        output.sum().backward()
+    nodes = open_fused(nodes_of(output))
+    steps = {node.label: node.scope for node in nodes if (node.label or "").startswith("h_")}
     assert sorted(steps) == ["h_l0[0]", "h_l0[1]", "h_l0_reverse[0]", "h_l0_reverse[1]"]
     assert [scope.name for scope in set(steps.values())] == [f"{name.lower()}_cell"] * 4
 

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad.engine.op import registry
+from minigrad.engine.apply import all_ops
+from minigrad.engine.backward import differentiate
 from minigrad.engine.samples import Uniform
 from minigrad.runtime import backend
 
-OPS = [op for path, op in registry.items() if path.startswith("minigrad.")]
+OPS = [op for path, op in all_ops.items() if path.startswith("minigrad.")]
 CASES = [
     pytest.param(op, sample, id=f"{op.name}-{number}")
     for op in OPS
@@ -62,7 +63,7 @@ def test_agrees_with_pytorch_to_second_order(op, sample, device):
     from tests.support import parity
 
     def run(library, *tensors):
-        return call(op if library is mg else twin(op.name), op, sample, tensors)
+        return call(op.function if library is mg else twin(op.name), op, sample, tensors)
 
     parity.check(run, *arrays_for(op, sample).values(), device=device)
 
@@ -73,7 +74,9 @@ def test_agrees_with_finite_differences(op, sample):
     if sum(x.numel() for x in inputs) == 0:
         inputs.append(mg.ones(1))
     count = len(arrays_for(op, sample))
-    verdict = mg.check_gradients(lambda *xs: call(op, op, sample, xs[:count]).double(), *inputs)
+    verdict = mg.check_gradients(
+        lambda *xs: call(op.function, op, sample, xs[:count]).double(), *inputs
+    )
     assert verdict.passed, verdict
 
 
@@ -83,7 +86,7 @@ def test_agrees_with_finite_differences(op, sample):
 def test_float32_makes_no_float64_and_never_waits(op, sample, standin):
     inputs = leaves(op, sample, np.float32, "cuda")
     standin.reset()
-    result = call(op, op, sample, inputs)
+    result = call(op.function, op, sample, inputs)
     result.sum().backward()
     assert result.dtype == mg.float32
     assert all(x.grad.dtype == mg.float32 for x in inputs if x.requires_grad)
@@ -95,7 +98,7 @@ def test_float32_makes_no_float64_and_never_waits(op, sample, standin):
 def test_reads_any_memory_layout_and_changes_no_input(op, sample):
     def run(inputs):
         before = [x.array.copy() for x in inputs]
-        result = call(op, op, sample, inputs)
+        result = call(op.function, op, sample, inputs)
         if result.requires_grad:
             (result * result).sum().backward()
         for x, array in zip(inputs, before, strict=True):
@@ -115,21 +118,21 @@ def test_reads_any_memory_layout_and_changes_no_input(op, sample):
 def test_formula_says_what_the_rule_does(op, sample):
     seen = []
 
-    class Spy(mg.runtime.observers.Observer):
+    class Spy(mg.Observer):
         def on_op(self, called, arguments, output):
             seen.append(arguments)
 
     with Spy():
-        out = call(op, op, sample, leaves(op, sample))
+        out = call(op.function, op, sample, leaves(op, sample))
     if not out.requires_grad:
         return  # a cast to integers
-    module = next(path for path, known in registry.items() if known is op).rpartition(".")[0]
+    module = next(path for path, known in all_ops.items() if known is op).rpartition(".")[0]
     names = {**vars(mg), **vars(sys.modules[module]), "pi": math.pi, "out": out}
     names |= {"sum": mg.sum, "softmax": lambda a, dim: mg.softmax(a, *dim)}
     for name, value in zip(op.parameters, seen[0], strict=False):
         names |= {name: value, f"{name}_shape": getattr(value, "shape", None)}
     names["g"] = mg.randn_like(out)
-    for position, expected in out.node.differentiate(names["g"], out.node.needed):
-        text = op.rule(position).formula.replace("{", "").replace("}", "")
+    for position, expected in differentiate(out.node, names["g"], out.node.needed).items():
+        text = op.rule_at[position].formula.replace("{", "").replace("}", "")
         said = eval(text, names | {"position": position})
         np.testing.assert_allclose(said.array, getattr(expected, "array", expected), atol=1e-12)

@@ -228,7 +228,10 @@ def test_the_state_of_ones_own_optimizer_is_saved_too():
         (lambda: stepped(optim.SGD, weight()).state_dict(), "not from Adam.*betas"),
         (lambda: stepped(optim.Adam, weight(1.0)).state_dict(), r"exp_avg \(1,\).*\(2,\)"),
         (lambda: optim.Adam([weight()]).state_dict() | {"state": {0: 5}}, "no dict"),
-        (lambda: optim.Adam([weight()]).state_dict() | {"state": {0: {"step": -1}}}, "count"),
+        (
+            lambda: optim.Adam([weight()]).state_dict() | {"state": {0: {"step": -1}}},
+            "non-negative number",
+        ),
     ],
 )
 def test_a_state_dict_that_does_not_fit_changes_nothing(saved, message):

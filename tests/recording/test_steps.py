@@ -7,11 +7,12 @@ from minigrad.runtime.observers import Observer
 from minigrad.views.explain import steps as steps_module
 from minigrad.views.explain.nudge import ForwardPass
 from minigrad.views.explain.steps import replay
+from minigrad.views.graph.opening import open_fused
 from tests.support import graphs, needs
 
 
 def replayed(loss):
-    nodes = nodes_of(loss)
+    nodes = open_fused(nodes_of(loss))
     graph = record_graph(nodes)
     return nodes, graph, replay(loss, graph, nodes)
 
@@ -101,7 +102,7 @@ def test_finite_differences_agree_with_the_gradients(build, device):
 
 def test_a_nudge_uses_the_weights_as_they_were():
     loss, (_, w, _) = graphs.small_layer()
-    nodes = nodes_of(loss)
+    nodes = open_fused(nodes_of(loss))
     forward = ForwardPass(nodes)
     w.data.zero_()
     assert forward.nudge(nodes.index(w.node), (1, 0)).slope == pytest.approx(35.8, rel=1e-6)
@@ -111,4 +112,4 @@ def test_a_nudge_is_refused_when_the_graph_cannot_be_run_again():
     loss, (_, _, b) = graphs.small_layer()
     b.data.add_(1)
     with pytest.raises(mg.GraphError, match="an input has changed"):
-        ForwardPass(nodes_of(loss)).nudge(1, (0, 0))
+        ForwardPass(open_fused(nodes_of(loss))).nudge(1, (0, 0))

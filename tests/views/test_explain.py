@@ -99,13 +99,14 @@ def test_a_students_own_function():
     assert (step.op, step.formula, step.total) == ("Scale", "Scale.backward(dout/dout)", 5)
 
 
-def test_fused_layers_give_the_same_gradients_in_fewer_steps():
+def test_kernels_and_definitions_give_the_same_steps():
     model = mg.nn.Sequential(mg.nn.Conv2d(1, 2, 3), mg.nn.MaxPool2d(2), mg.nn.Flatten())
     images = mg.rand(16, 1, 28, 28)
     fused = mg.explain(model(images).mean()).steps
     with mg.no_fast_paths():
         plain = mg.explain(model(images).mean()).steps
-    assert "conv2d" in {step.op for step in fused} and len(fused) < len(plain)
+    assert [step.formula for step in fused] == [step.formula for step in plain]
+    assert "matmul" in {step.op for step in fused}
     totals = [{step.input: step.total for step in steps} for steps in (fused, plain)]
     for name in ("0.weight", "0.bias"):
         np.testing.assert_allclose(totals[0][name], totals[1][name], rtol=1e-4)

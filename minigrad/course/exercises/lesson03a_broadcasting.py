@@ -8,7 +8,7 @@ import numpy as np
 from minigrad import Tensor
 from minigrad.course import Exercise
 from minigrad.course.exercises._kit import AUTOGRAD, Inputs, Rng, Shape, as_op, normal
-from minigrad.ops.shapes import sum_to
+from minigrad.engine.gradients import sum_to
 from minigrad.runtime.backend import Array
 
 LESSON = "03_tensors"

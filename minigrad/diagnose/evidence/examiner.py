@@ -116,8 +116,6 @@ class Examiner(Observer):
             self._before_pass(roots, is_alarming)
         elif self._modes.layers:
             self._modes.note_pass()
-        self.wants_gradients = self._open is not None
-        self.wants_modules = bool(self._modes.layers) or self._is_counting
 
     def on_gradient(self, node: Any, gradient: Any) -> None:
         if self._open and not self._open.passes:

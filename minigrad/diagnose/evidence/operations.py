@@ -90,7 +90,7 @@ class Describer:
         array, layer = data._view.base.array, self._paths.get(id(module)) or type(module).__name__
         with backend.using(data.device):
             for step in steps:
-                before, array = array.shape, step.op(array, *step.options)
+                before, array = array.shape, step.op.forward(array, *step.options)
                 if step.op.name == "reshape":
                     line = self.lines[provenance.user_source()]
                     found.append(ReshapedInput(layer, before, array.shape, line))

@@ -11,6 +11,7 @@ from __future__ import annotations
 import contextvars
 import functools
 import math
+import os
 import threading
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
@@ -27,7 +28,6 @@ MAX_THREADS = 8  # beyond that they mostly wait for Python's lock
 ELEMENTS_PER_PART = 2**17  # less is done before a sleeping thread is awake
 PRODUCTS_PER_PART = 2**22  # also about what the caller does while another thread wakes
 BLOCK = 2**16  # elements: a few arrays of this many stay in the processor's cache
-UNTHREADED_PRODUCTS = 2**17  # so few multiplications that BLAS itself starts no thread
 
 
 class _Blas(NamedTuple):
@@ -69,31 +69,37 @@ def count() -> int:
     return min(max([library.threads for library in _blas()], default=1), MAX_THREADS)
 
 
-class _OneBlasThread:
-    """A `with` block that several threads may be inside at once."""
-
-    def __init__(self) -> None:
-        self._lock, self._inside = threading.Lock(), 0
-        self._former: list[tuple[Callable[[int], object], int]] = []
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._inside += 1
-            if self._inside == 1:
-                for get_threads, set_threads, _ in _blas():
-                    if (threads := get_threads()) > 1:
-                        self._former.append((set_threads, threads))
-                        set_threads(1)
-
-    def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            while self._inside == 0 and self._former:
-                set_threads, threads = self._former.pop()
-                set_threads(threads)
+_lock = threading.RLock()
+_holders: set[int] = set()  # the threads for whose sake BLAS has one thread
+_former: dict[int, int] = {}  # how many each library had
 
 
-one_blas_thread = _OneBlasThread()
+def with_one_blas_thread(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Make a call. Several threads may be in here at once, and the last to leave restores BLAS."""
+    me = threading.get_ident()
+    if me in _holders:
+        return function(*arguments)
+    try:
+        with _lock:
+            _holders.add(me)
+            for i, library in enumerate(_blas()):
+                _former.setdefault(i, library.get_threads())
+                library.set_threads(1)
+        result = function(*arguments)
+        _release_blas(me)
+    except BaseException:  # not `finally`, which the stop button could cut short
+        _release_blas(me)
+        raise
+    return result
+
+
+def _release_blas(holder: int) -> None:
+    with _lock:
+        _holders.discard(holder)
+        if not _holders:
+            for i, threads in _former.items():
+                _blas()[i].set_threads(threads)
+            _former.clear()
 
 
 class Task(Generic[Result]):
@@ -106,7 +112,7 @@ class Task(Generic[Result]):
         self._call: Any = functools.partial(contextvars.copy_context().run, function, *arguments)
         self._lock = threading.Lock()
         if count() > 1:
-            _queue(workers=count() - 1).put(self)
+            _queue(count() - 1, os.getpid()).put(self)
 
     def result(self) -> Result:
         with self._lock:
@@ -128,8 +134,11 @@ class Task(Generic[Result]):
 
 
 @functools.cache
-def _queue(workers: int) -> SimpleQueue[Task[Any]]:
-    """`concurrent.futures` would do, but its bookkeeping takes as long as a small product."""
+def _queue(workers: int, process: int) -> SimpleQueue[Task[Any]]:
+    """One for each process, since a forked child has none of its parent's threads.
+
+    `concurrent.futures` would do, but its bookkeeping takes as long as a small product.
+    """
     queue: SimpleQueue[Task[Any]] = SimpleQueue()
 
     def work() -> None:
@@ -176,19 +185,14 @@ def split(length: int, elements: int) -> list[slice]:
     return cut(length, min(count(), elements // ELEMENTS_PER_PART))
 
 
+def products(a: Array, b: Array) -> int:
+    """The multiplications in `a @ b`."""
+    return max(a.size * b.shape[-1], b.size * a.shape[-2])
+
+
 def matmul(a: Array, b: Array) -> Array:
-    """`a @ b`, for matrices or batches of them on any device."""
-    if type(a) is not np.ndarray or a.ndim < 2 or b.ndim < 2:
-        return a @ b
-    if max(a.size * b.shape[-1], b.size * a.shape[-2]) <= UNTHREADED_PRODUCTS:
-        return a @ b
-    with one_blas_thread:
-        return shared_matmul(a, b)
-
-
-def shared_matmul(a: Array, b: Array) -> Array:
-    """`matmul` of NumPy's matrices, for a caller that already holds BLAS to one thread."""
-    work = max(a.size * b.shape[-1], b.size * a.shape[-2]) / PRODUCTS_PER_PART
+    """`a @ b` for matrices or batches of them, while BLAS is held to one thread."""
+    work = products(a, b) / PRODUCTS_PER_PART
     return a @ b if work < 2 or count() == 1 else _in_parts(a, b, work)
 
 

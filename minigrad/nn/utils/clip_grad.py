@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from minigrad.engine import Tensor
-from minigrad.engine.operands import require_tensor
+from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks
 from minigrad.nn.module import Module
 from minigrad.ops.creation import tensor

@@ -23,26 +23,28 @@ NEVER_ENTERED = (type, ModuleType, FunctionType, str, int, float)
 
 def paths_of(nodes: Sequence[Any], models: Sequence[Any]) -> dict[Any, str]:
     """Paths to the nodes whose Values or tensors the user still holds."""
-    known: dict[Any, str] = {}
+    known: dict[int, str] = {}  # by id, which a copy of a node keeps
     by_memory: dict[object, tuple[str, int]] = {}
     distinct = list({id(model): model for model in models}.values())
     for name, thing in itertools.chain(_parameters(distinct), _live_variables()):
         node = thing if isinstance(thing, Value) else thing._node
         if isinstance(thing, Tensor):
             by_memory.setdefault(thing._version, (name, thing.array.size))
+        if node is None:
+            continue
         # A weight's place in its model says more than a `p` left over from a loop.
         is_weight = isinstance(thing, Value) and thing.op is None and "." in name
-        if node not in known or (is_weight and "." not in known[node]):
-            known[node] = name
+        if node.id not in known or (is_weight and "." not in known[node.id]):
+            known[node.id] = name
 
     # Ops on plain data are not recorded, so `x[:, t]` is a leaf. Its memory tells whose it is.
     for node in nodes:
-        is_nameless_leaf = isinstance(node, Node) and node.op is None and node not in known
+        is_nameless_leaf = isinstance(node, Node) and node.op is None and node.id not in known
         if is_nameless_leaf and node.version in by_memory:
             whole, size = by_memory[node.version]
             view = " (reshaped)" if math.prod(node.shape) == size else "[…]"
-            known[node] = whole + (".detach()" if node.detached else view)
-    return known
+            known[node.id] = whole + (".detach()" if node.detached else view)
+    return {node: known[node.id] for node in nodes if node.id in known}
 
 
 def _live_variables() -> Iterator[tuple[str, Value | Tensor]]:

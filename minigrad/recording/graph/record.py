@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 
 from minigrad.engine import Tensor
 from minigrad.engine.graph import Node
-from minigrad.nn.fused.kernel import KernelNode
 from minigrad.recording.graph import names
 from minigrad.recording.graph.sites import Site, Sites
 from minigrad.runtime import backend, provenance
@@ -38,7 +37,7 @@ class GraphNode(NamedTuple):
     needed: list[int]  # the positions of the arguments that get a gradient
     scope: int | None
     site: int | None
-    is_fused: bool = False  # a fast path, which stands for a whole layer's ops
+    is_fused: bool = False  # it stands for all the ops of a layer
 
 
 class GraphScope(NamedTuple):
@@ -109,7 +108,7 @@ class Graph:
         return graph
 
 
-def nodes_of(root: Value | Tensor | Node) -> list[Any]:
+def nodes_of(root: Value | Tensor | Node, limit: int = MAX_NODES) -> list[Any]:
     """The engine's nodes that lead to `root`, in the order of the record."""
     if not isinstance(root, Value | Tensor | Node):
         raise DTypeError(
@@ -123,7 +122,7 @@ def nodes_of(root: Value | Tensor | Node) -> list[Any]:
             if isinstance(argument, Value | Node) and argument not in found:
                 found.add(argument)
                 unexplored.append(argument)
-        if len(found) > MAX_NODES:
+        if len(found) > limit:
             raise GraphError(
                 f"this graph has more than {MAX_NODES:,} nodes, which is the most that a view "
                 "takes. Use the loss of one example, or of fewer time steps. If the graph grows "
@@ -168,7 +167,7 @@ def record_graph(nodes: Sequence[Any]) -> Graph:
             shape, needed = [], [i for i, a in enumerate(arguments) if isinstance(a, int)]
         kind, op = _kind(node, name, path), node.op.name if node.op else ""
         scope = scope_index.get(node.scope)
-        is_fused = isinstance(node, KernelNode)
+        is_fused = getattr(node.op, "is_fused", False)
         records.append(
             GraphNode(kind, name, path, op, shape, arguments, needed, scope, place, is_fused)
         )

@@ -49,7 +49,7 @@ class ForwardPass:
         if (array := node.array()) is not None:
             return array
         for user in self.nodes:
-            for name, version, _ in user.versions:
+            for name, (version, _) in user.versions.items():
                 is_ours = version is node.version and version.count == node.count
                 if is_ours and name in user.saved and user.saved[name].shape == node.shape:
                     return user.saved[name]

@@ -36,8 +36,6 @@ SPEED_SECONDS = 0.3  # over which steps are counted
 class Recorder(Observer):
     """Fills `record` while it observes. Another thread may read the record if it holds `lock`."""
 
-    wants_modules = False
-
     def __init__(self, subject: Subject, record: RunRecord, every: int | None = None) -> None:
         self.subject, self.record = subject, record
         self.lock = threading.RLock()
@@ -103,7 +101,6 @@ class Recorder(Observer):
             self._step_loss = self._sampling = None  # zero_grad() threw the earlier passes away
         loss = self._pass_loss = _sum([*map(number_in, roots)])
         self._consider_sampling(self._surprise.of(loss) if isinstance(loss, float) else 0.0)
-        self.wants_gradients = self._sampling is not None
         if self._sampling and not self._sampling.has_seen_backward:
             with self._timed():
                 forward = ForwardPass(roots[0], self.subject)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minigrad.engine import Tensor
+from minigrad.engine.events import tensors_in
 from minigrad.nn import Module
 from minigrad.ops.creation import as_tensor, tensor
 from minigrad.runtime import backend, dtypes
@@ -94,9 +95,10 @@ class _LastOp(Observer):
 
     name = ""
 
-    def on_op(self, op: Any, arguments: Any, output: Any) -> None:
-        if not getattr(op, "is_view", False):
-            self.name = op.name
+    def on_op(self, name: str, arguments: Any, output: Any) -> None:
+        results = {x._version for x in tensors_in([output])}
+        if results.isdisjoint(x._version for x in tensors_in(arguments)):  # it is no mere view
+            self.name = name
 
 
 def _on_host(numbers: Tensor) -> NDArray[Any]:

@@ -8,14 +8,14 @@ import numpy as np
 
 from minigrad import scalar
 from minigrad.engine import Tensor, backward
+from minigrad.engine.gradients import raw
 from minigrad.engine.graph import Node
-from minigrad.engine.totals import raw
 from minigrad.recording.graph.record import Graph
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape
 from minigrad.runtime.errors import GraphError
 from minigrad.runtime.grad_mode import no_grad
-from minigrad.runtime.observers import Observer, observed_only_by
+from minigrad.runtime.observers import Observer, unobserved
 from minigrad.scalar import Value
 from minigrad.views.common.summary import Summaries
 from minigrad.views.graph.readings import Readings, values_of
@@ -49,8 +49,10 @@ def replay(root: Value | Tensor, graph: Graph, nodes: Sequence[Any]) -> Replay:
         steps, gradients = _replay_values(root, edges)
     else:
         recorder = _Recorder(edges)
-        with observed_only_by(recorder):
-            backward.replay(root)
+        totals = backward.seed([root], [None], create_graph=False)
+        totals[nodes[-1]] = totals.pop(root.node)  # `nodes` may be copies
+        with unobserved():
+            backward.propagate(backward.all_edges(totals), totals, (), [recorder])
         steps, gradients = recorder.steps, recorder.gradients
     return Replay(steps, [gradients.get(node) for node in nodes])
 
@@ -121,7 +123,7 @@ class _Recorder(Observer):
         self.steps.append(
             EdgeStep(
                 edge=self.edges[node, position],
-                formula=node.op.rules[node.op.parameter(position)].formula,
+                formula=node.op.rule_at[position].formula,
                 parameters=node.op.parameters,
                 upstream=self.gradients[node],
                 local=local,
@@ -165,5 +167,5 @@ class _Recorder(Observer):
 
 def _apply_rule(node: Node, position: int, g: Array) -> Array:
     with no_grad():
-        results = dict(node.differentiate(g, [position]))
+        results = backward.differentiate(node, g, [position])
     return backend.to_host(raw(results[position]))

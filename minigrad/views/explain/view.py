@@ -16,6 +16,7 @@ from minigrad.views.explain.nudge import ForwardPass
 from minigrad.views.explain.steps import EdgeStep, read_replay, replay
 from minigrad.views.graph import text
 from minigrad.views.graph.drawing import Drawing, table
+from minigrad.views.graph.opening import open_fused
 from minigrad.views.graph.view import GraphView, collector_paused
 
 __all__ = ["Explanation", "Step", "explain"]
@@ -53,7 +54,7 @@ class Explanation(GraphView):
     _entry = "explain/explain.js"
 
     def __init__(self, loss: Value | Tensor) -> None:
-        nodes = nodes_of(loss)
+        nodes = open_fused(nodes_of(loss), strict=True)
         self._graph = record_graph(nodes)
         self._is_scalar = isinstance(loss, Value)
         self._replay = replay(loss, self._graph, nodes)

@@ -7,6 +7,7 @@ from minigrad.recording.graph.record import nodes_of, record_graph
 from minigrad.scalar import Value
 from minigrad.views.graph import text
 from minigrad.views.graph.drawing import Drawing
+from minigrad.views.graph.opening import open_fused
 from minigrad.views.graph.readings import read
 from minigrad.views.graph.view import GraphView, collector_paused
 
@@ -53,6 +54,6 @@ def draw(x: Value | Tensor) -> GraphPicture:
     3  loss     add    2, 0  ()     -4     1
     """
     with collector_paused():
-        nodes = nodes_of(x)
+        nodes = open_fused(nodes_of(x))
         graph = record_graph(nodes)
         return GraphPicture(Drawing(graph), read(graph, nodes))

@@ -14,6 +14,7 @@ from minigrad.scalar import Value
 from minigrad.views.explain.steps import read_replay, replay
 from minigrad.views.graph import text
 from minigrad.views.graph.drawing import Drawing
+from minigrad.views.graph.opening import open_fused
 from minigrad.views.graph.readings import Readings
 from minigrad.views.graph.view import GraphView
 
@@ -67,7 +68,7 @@ class Playground(GraphView):
                 f"the function must return a Value or a Tensor, not a {type(result).__name__}. "
                 "Compute with the inputs themselves: a.tanh() rather than math.tanh(a.data)."
             )
-        nodes = nodes_of(result)
+        nodes = open_fused(nodes_of(result))
         graph = record_graph(nodes)
         if not graph.nodes[-1].name:
             name = getattr(self._function, "__name__", "f")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from minigrad.engine.gradients import raw
 from minigrad.engine.graph import Node
-from minigrad.engine.totals import raw
 from minigrad.recording.graph.record import Graph
 from minigrad.runtime import backend
 from minigrad.scalar import Value

@@ -10,8 +10,8 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from minigrad.engine import Tensor
+from minigrad.engine.events import tensors_in
 from minigrad.engine.graph import Node
-from minigrad.engine.op import Op
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array
 from minigrad.runtime.observers import Observer, state
@@ -60,10 +60,11 @@ class _OpLogger(Observer):
         self._logger, self._level = logger, level
         self._layer_of = LayerNames()
 
-    def on_op(self, op: Op, arguments: Sequence[Any], output: Tensor) -> None:
-        call = f"{op.name}({', '.join(map(_brief, arguments))})"
+    def on_op(self, name: str, arguments: Sequence[Any], output: Any) -> None:
+        call = f"{name}({', '.join(map(_brief, arguments))})"
         kind = "rule" if state.in_backward else "forward"
-        self._log(kind, f"{call} -> {_layout(output.array)}", state.scope)
+        results = "; ".join(_layout(x.array) for x in tensors_in([output])) or _brief(output)
+        self._log(kind, f"{call} -> {results}", state.scope)
 
     def on_gradient(self, node: Any, gradient: Array) -> None:
         if isinstance(node, Node):

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, Self
 
-from minigrad.engine import Tensor
+from minigrad.engine.events import tensors_in
 from minigrad.engine.graph import Node
-from minigrad.engine.op import Op
+from minigrad.recording.graph.nodes import function_of
 from minigrad.runtime import backend
 from minigrad.runtime.observers import Observer, state
 from minigrad.runtime.provenance import Scope
@@ -100,19 +100,22 @@ class _Stopwatch(Observer):
     def on_module_start(self, module: Any, inputs: tuple[Any, ...]) -> None:
         _row(self.by_layer, self._layer_of(state.scope) or OUTSIDE).calls += 1
 
-    def on_op_start(self, op: Op, arguments: Sequence[Any]) -> None:
+    def on_op_start(self, name: str, arguments: Sequence[Any]) -> None:
         if self._counts_ops():
             self._differentiating = None
             self._started = self.now()
 
-    def on_op(self, op: Op, arguments: Sequence[Any], output: Tensor) -> None:
+    def on_op(self, name: str, arguments: Sequence[Any], output: Any) -> None:
         if self._counts_ops():
-            seconds = self.now(output.device) - self._started
-            by_op, by_layer = self._rows(op.name, state.scope)
+            inputs, outputs = tensors_in(arguments), tensors_in([output])
+            self._gpus.update(x.device for x in outputs)
+            seconds = self.now() - self._started
+            memory = {x._version for x in inputs}  # a view adds none
+            by_op, by_layer = self._rows(name, state.scope)
             by_op.calls += 1
             for cost in (by_op, by_layer):
                 cost.forward += seconds
-                cost.bytes += 0 if _is_view(output, arguments) else output.array.nbytes
+                cost.bytes += sum(x.array.nbytes for x in outputs if x._version not in memory)
 
     def on_gradient(self, node: Node, gradient: Any) -> None:
         """A node's rules run from the moment that its gradient is complete until the next one's."""
@@ -125,7 +128,7 @@ class _Stopwatch(Observer):
                 cost.backward += now - self._started
         self._differentiating = None
         if node.op is not None:
-            self._differentiating = (node.id, *self._rows(node.op.name, node.scope))
+            self._differentiating = (node.id, *self._rows(function_of(node), node.scope))
         self._started = perf_counter()
 
     def on_step_start(self, optimizer: Any) -> None:
@@ -161,10 +164,6 @@ class _Stopwatch(Observer):
 
 def _row(rows: dict[str, Cost], name: str) -> Cost:
     return rows.get(name) or rows.setdefault(name, Cost())
-
-
-def _is_view(output: Tensor, arguments: Sequence[Any]) -> bool:
-    return any(isinstance(x, Tensor) and x._version is output._version for x in arguments)
 
 
 def _milliseconds(seconds: float) -> str:

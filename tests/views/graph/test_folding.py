@@ -8,12 +8,13 @@ from minigrad.recording.graph.record import nodes_of, record_graph
 from minigrad.views.graph import boxes
 from minigrad.views.graph.boxes import Box, fold
 from minigrad.views.graph.loops import find_loops
+from minigrad.views.graph.opening import open_fused
 from minigrad.views.graph.scenes import Stage
 from tests.support import graphs, needs
 
 
 def folded(loss):
-    graph = record_graph(nodes_of(loss))
+    graph = record_graph(open_fused(nodes_of(loss)))
     return graph, fold(graph)
 
 
@@ -112,7 +113,7 @@ def test_each_layer_of_an_lstm_is_one_repeat():
     ]
     assert outline(graph, root.children[1]) == ["transpose", "layer ×2", "transpose"]
     for layer in root.children[1].children[1].children:
-        assert outline(graph, layer) == ["linear", "unbind ×17", "lstm_cell ×17", "stack"]
+        assert outline(graph, layer) == ["linear", "unbind ×17", "lstm_cell ×17", "stack", "index"]
 
 
 def test_transformer_blocks_are_one_repeat():
@@ -160,7 +161,7 @@ def test_layouts_fit_a_notebook_and_nothing_overlaps(build):
     needs.module("pygraphviz")
     from minigrad.views.graph.drawing import Drawing
 
-    for layout in Drawing(record_graph(nodes_of(build()[0]))).to_json()["layouts"]:
+    for layout in Drawing(record_graph(open_fused(nodes_of(build()[0])))).to_json()["layouts"]:
         assert layout["width"] <= 700 * 12 / 9  # at 700 pixels, 12-pixel text stays above 9
         rectangles = [(x, y, x + w, y + h) for x, y, w, h in layout["cards"]]
         for a, b in itertools.combinations(rectangles, 2):

@@ -30,8 +30,7 @@ def slow(clock):
     def slow(x):
         return clock.spend(1, x + 0)
 
-    declared = mg.engine.op.Op(slow, {"x": mg.Rule(lambda g: clock.spend(10, g * 1))})
-    return lambda x: declared(x)
+    return mg.op(x=mg.Rule(lambda g: clock.spend(10, g * 1)))(slow)
 
 
 def test_time_and_bytes_go_to_the_op_and_its_innermost_layer(clock, slow, device):

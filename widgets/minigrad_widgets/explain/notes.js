@@ -1,7 +1,6 @@
 // A sentence or two on what is not obvious about a backward step.
 
 import { count, plural, shape as shapeText } from "../common/format.js";
-import { FUSED } from "../graph/inspector.js";
 import { countOf, isBroken, magnitude } from "../graph/numbers.js";
 
 // What the rules that are not arithmetic do.
@@ -24,7 +23,6 @@ export function notesOn(timeline, time, terms) {
 }
 
 function meaning({ op }, { nodes }) {
-  if (nodes[op].is_fused) return FUSED;
   return Object.hasOwn(MEANINGS, nodes[op].op) && MEANINGS[nodes[op].op];
 }
 

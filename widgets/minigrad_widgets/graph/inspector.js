@@ -10,8 +10,8 @@ import { sourceView } from "./source.js";
 
 const MAX_ROWS = 12;
 
-export const FUSED =
-  "This is one fused op, for speed. Compute the loss under mg.no_fast_paths() to see inside.";
+const FUSED =
+  "This op is made of smaller ones. mg.draw(loss) shows them, up to 50,000 nodes in all.";
 
 const NO_GRADIENT = {
   input: "None: it does not require grad.",

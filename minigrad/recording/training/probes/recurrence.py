@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from minigrad.engine.graph import Node
+from minigrad.engine import fused
+from minigrad.engine.backward import edges_to, propagate
+from minigrad.engine.gradients import Totals
+from minigrad.engine.graph import Node, backward_order
 from minigrad.recording.training.forward import ForwardPass
 from minigrad.recording.training.measure import Later, known
 from minigrad.recording.training.probes.base import Probe
@@ -21,6 +24,7 @@ class RecurrenceProbe(Probe):
         self._forward: ForwardPass | None = None
         self._states: dict[Parameter, list[Node]] = {}
         self._sizes: dict[Node, Later[float]] = {}
+        self._inside: dict[Node, list[Later[float]]] = {}
 
     def before_backward(self, forward: ForwardPass) -> None:
         self._forward = forward
@@ -32,20 +36,31 @@ class RecurrenceProbe(Probe):
     def on_gradient(self, node: Node, gradient: Array) -> None:
         if node in self._sizes:
             self._sizes[node] = self.transfers.size(gradient)
+        if node.op and node.op.name == "lstm" and len(self._inside) < MAX_CHAINS:
+            self._inside[node] = [*map(self.transfers.size, _state_gradients(node, gradient))]
 
     def write(self, sample: Sample) -> None:
         if (forward := self._forward) is None:
             return
         chains = {m: [self._sizes[node]() for node in nodes] for m, nodes in self._states.items()}
-        for node in forward.nodes:  # a fused layer has no node for each state, and tells us itself
-            if node.through_time is not None:
-                matrices = [p for p in forward.parameters_of(node) if len(p.shape) > 1]
-                chains |= dict.fromkeys(matrices[-1:], node.through_time.tolist())
+        for node, later in reversed(self._inside.items()):
+            matrices = [p for p in forward.parameters_of(node) if len(p.shape) > 1]
+            chains |= {matrix: [size() for size in later] for matrix in matrices[-1:]}
         layers = [forward.layer_of[matrix] for matrix in chains]
         for matrix, layer in list(zip(chains, layers, strict=True))[:MAX_CHAINS]:
             sizes = chains[matrix][-MAX_POSITIONS:]
             name = layer.name if layers.count(layer) == 1 else matrix.name
             sample.through_time[name] = sizes[::-1] if matrix.name.endswith("_reverse") else sizes
+
+
+def _state_gradients(lstm: Node, gradient: Array) -> list[Array]:
+    """An LSTM is one node, so its hidden states are found by running its definition again."""
+    _, result = fused.replay(lstm)
+    states = [x for x in reversed(backward_order([result])) if (x.label or "").startswith("h_")]
+    totals = Totals(create_graph=False)
+    totals.add(result, gradient)
+    found = propagate(edges_to(set(states), totals), totals, set(states))
+    return [found[state] for state in states]
 
 
 def _last_state(states: list[Node], nodes: list[Node]) -> list[Node]:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from minigrad.kernels.cpu import threads
+from minigrad.ops.products import _matmul
 from tests.support import needs
 
 
@@ -23,7 +24,7 @@ from tests.support import needs
 )
 def test_matmul(shapes):
     a, b = (np.random.default_rng(0).normal(size=shape) for shape in shapes)
-    np.testing.assert_allclose(threads.matmul(a, b), a @ b, atol=1e-12, strict=True)
+    np.testing.assert_allclose(_matmul(a, b), a @ b, atol=1e-12, strict=True)
 
 
 def test_parts_run_side_by_side_and_come_back_in_order(thread_count):
@@ -44,18 +45,20 @@ def test_blas_gets_its_threads_back():
             return [library.get_threads() for library in threads._blas()]
 
         before = counts()
-        with pytest.raises(KeyError), threads.one_blas_thread:
-            with threads.one_blas_thread:
-                pass
+
+        def fail():
+            threads.with_one_blas_thread(int)
             assert set(counts()) <= {1}
             raise KeyError
+
+        with pytest.raises(KeyError):
+            threads.with_one_blas_thread(fail)
         assert counts() == before
 
 
 def test_blas_is_held_for_any_thread_that_trains():
     def counts():
-        with threads.one_blas_thread:
-            return {library.get_threads() for library in threads._blas()}
+        return threads.with_one_blas_thread(lambda: {x.get_threads() for x in threads._blas()})
 
     with needs.module("threadpoolctl").threadpool_limits(2), ThreadPoolExecutor(1) as other:
         assert counts() == other.submit(counts).result() <= {1}

@@ -1,14 +1,13 @@
-"""Each fused kernel against the definition that it stands in for."""
+"""Every kernel against the definition that it stands in for. A new kernel needs a row in CASES."""
 
 import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad import nn
-from minigrad.engine.graph import backward_order
+from minigrad import nn, optim
+from minigrad.engine.dispatch import kernels
+from minigrad.kernels.cpu import conv
 from minigrad.nn import functional as F
-from minigrad.nn.fused import strips
-from minigrad.nn.fused.kernel import KernelNode
 
 
 def labels(count, classes):
@@ -42,8 +41,37 @@ def with_a_blind_row(q, k, v):
     return F.scaled_dot_product_attention(q, k, v, mg.ones(32, 32).tril(-1).bool())
 
 
+def stepping(kind, **options):
+    def run(x):
+        w = x.detach().clone().requires_grad_()
+        optimizer = kind([w], lr=0.1, weight_decay=0.1, **options)
+        for _ in range(3):
+            w.grad = w.detach() + 2
+            optimizer.step()
+        return w.detach() * x
+
+    return run, [(40, 200)]
+
+
+# By the definition's name, and after a comma what is special about the case.
 IMAGES = (8, 3, 19, 21)
 CASES = {
+    "matmul": (mg.matmul, [(64, 130), (130, 20)]),
+    "relu": (mg.relu, [(70, 80)]),
+    "where": (lambda x: mg.where(x > 0, x, 0), [(70, 80)]),
+    "add_at": (lambda x: x[labels(300, 20)], [(20, 16)]),
+    "SGD": stepping(optim.SGD, momentum=0.9),
+    "Adadelta": stepping(optim.Adadelta),
+    "Adagrad": stepping(optim.Adagrad),
+    "Adam": stepping(optim.Adam),
+    "RMSprop": stepping(optim.RMSprop, centered=True, momentum=0.5),
+    "gelu": (lambda x: F.gelu(8 * x), [(200, 200)]),
+    "moments": (batch_norm, [IMAGES, (3,), (3,)]),
+    "cross_entropy, many classes": (lambda x: F.cross_entropy(x, labels(4, 300)), [(4, 300)]),
+    "masked_softmax, a trained mask": (
+        lambda q, mask: F.scaled_dot_product_attention(q, q, q, mask - mask.detach()),
+        [(2, 4, 32, 8), (32, 32)],
+    ),
     "linear": (F.linear, [(64, 130), (20, 130), (20,)]),
     "linear, in parts": (F.linear, [(300, 784), (10, 784), (10,)]),
     "linear, 3-d and no bias": (F.linear, [(4, 32, 64), (5, 64)]),
@@ -52,15 +80,18 @@ CASES = {
     "layer_norm": (lambda x, w, b: F.layer_norm(x, (64,), w, b), [(4, 32, 64), (64,), (64,)]),
     "layer_norm, no bias": (lambda x, w: F.layer_norm(x.T, (64,), w, eps=0.1), [(64, 128), (64,)]),
     "cross_entropy": (lambda x: F.cross_entropy(100 * x, labels(40, 10)), [(40, 10)]),
-    "conv2d": (lambda x, w, b: F.conv2d(x, w, b, padding=1), [IMAGES, (4, 3, 3, 3), (4,)]),
-    "conv2d, strided": (lambda x, w: F.conv2d(x, w, None, (2, 3), (0, 2)), [IMAGES, (2, 3, 2, 5)]),
-    "conv2d, same": (lambda x, w: F.conv2d(x, w, padding="same"), [IMAGES, (1, 3, 4, 2)]),
-    "conv2d, 1x1": (F.conv2d, [IMAGES, (5, 3, 1, 1), (5,)]),
-    "conv2d, several bands": (F.conv2d, [(16, 4, 27, 24), (2, 4, 5, 5), (2,)]),
+    "correlate": (lambda x, w, b: F.conv2d(x, w, b, padding=1), [IMAGES, (4, 3, 3, 3), (4,)]),
+    "correlate, strided": (
+        lambda x, w: F.conv2d(x, w, None, (2, 3), (0, 2)),
+        [IMAGES, (2, 3, 2, 5)],
+    ),
+    "correlate, same": (lambda x, w: F.conv2d(x, w, padding="same"), [IMAGES, (1, 3, 4, 2)]),
+    "correlate, 1x1": (F.conv2d, [IMAGES, (5, 3, 1, 1), (5,)]),
+    "correlate, several bands": (F.conv2d, [(16, 4, 27, 24), (2, 4, 5, 5), (2,)]),
     "batch_norm": (batch_norm, [IMAGES, (3,), (3,)]),
     "batch_norm, several blocks": (batch_norm, [(32, 5, 30, 30), (5,), (5,)]),
-    "max_pool2d": (lambda x: F.max_pool2d(x, 2), [(8, 4, 16, 16)]),
-    "max_pool2d, ties and a rest": (
+    "max_pool": (lambda x: F.max_pool2d(x, 2), [(8, 4, 16, 16)]),
+    "max_pool, ties and a rest": (
         lambda x: F.max_pool2d(x.round() + (x - x.detach()), (3, 2)),
         [IMAGES],
     ),
@@ -71,58 +102,72 @@ CASES = {
 }
 
 
+def name_of(qualified_name):
+    return qualified_name.split(".")[0].strip("_")
+
+
 def derivatives(function, shapes, dtype, second_order=False):
-    """The result, its gradients, and the kernels that ran."""
+    """The result and its gradients, and all else that a user could notice."""
+    noticed = []
+
+    class Log(mg.Observer):
+        def on_op(self, name, arguments, output):
+            noticed.append(name)
+
+        def on_gradient(self, node, gradient):
+            noticed.append((node.name(), gradient.shape))
+
     mg.manual_seed(0)
     inputs = [(0.3 * mg.randn(shape)).to(dtype).requires_grad_() for shape in shapes]
-    out = function(*inputs)
-    kernels = {n.op.name for n in backward_order([out.node]) if isinstance(n, KernelNode)}
-    loss = (out * out * mg.rand(out.shape)).sum()
-    if second_order:
-        loss = sum((g * g).sum() for g in mg.autograd.grad(loss, inputs, create_graph=True))
-    loss.backward(retain_graph=True)
-    loss.backward()  # a kernel must leave what it saved as it was
-    return [out, *(x.grad for x in inputs)], kernels
+    with Log():
+        out = function(*inputs)
+        loss = (out * out * mg.rand(out.shape).to(dtype)).sum()
+        if second_order:
+            loss = sum((g * g).sum() for g in mg.autograd.grad(loss, inputs, create_graph=True))
+        loss.backward(retain_graph=True)
+        loss.backward()  # a kernel must leave what it saved as it was
+    return [out, *(x.grad for x in inputs)], [*noticed, out.is_contiguous()]
 
 
-def assert_agrees(name, function, shapes, dtype, second_order=False):
-    fast, kernels = derivatives(function, shapes, dtype, second_order)
+def assert_agrees(name, function, shapes, dtype, calls, second_order=False):
+    fast, noticed = derivatives(function, shapes, dtype, second_order)
+    assert name.split(",")[0] in map(name_of, calls)
+    calls.clear()
     with mg.no_fast_paths():
-        plain, none = derivatives(function, shapes, mg.float64, second_order)
-    assert name.split(",")[0] in kernels
-    assert not none
+        plain, _ = derivatives(function, shapes, mg.float64, second_order)
+        assert noticed == derivatives(function, shapes, dtype, second_order)[1]
+    assert not calls
     for ours, expected in zip(fast, plain, strict=True):
         assert (ours.shape, ours.dtype) == (expected.shape, dtype)
         tolerance = (1e-11 if dtype == mg.float64 else 2e-5) * abs(expected.array).max()
         np.testing.assert_allclose(ours.array, expected.array, rtol=0, atol=tolerance)
 
 
-@pytest.mark.parametrize("dtype", [mg.float64, mg.float32], ids=str)
+def test_every_kernel_has_a_case():
+    assert {name_of(definition.__qualname__) for definition, _ in kernels} <= CASES.keys()
+
+
+@pytest.mark.parametrize("check", ["float32", "float64", "second order"])
 @pytest.mark.parametrize("name", CASES)
-def test_values_and_gradients(name, dtype):
-    assert_agrees(name, *CASES[name], dtype)
+def test_only_rounding_differs(name, check, kernel_calls):
+    dtype = mg.float32 if check == "float32" or name == "gelu" else mg.float64  # its only dtype
+    assert_agrees(name, *CASES[name], dtype, kernel_calls, check == "second order")
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_convolutions_of_any_geometry(seed, monkeypatch):
+def test_convolutions_of_any_geometry(seed, monkeypatch, kernel_calls):
     """Strides beyond the filter and padding beyond its reach leave rows that nothing reads."""
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr(strips.Conv2d, "least_size", 1)
-    monkeypatch.setattr(strips, "BAND_BYTES", int(rng.choice([1, 10**4, 10**6])))
+    monkeypatch.setattr(conv, "is_large", lambda input: True)
+    monkeypatch.setattr(conv, "BLOCK", int(rng.choice([1, 10**3, 10**6])))
     kernel, stride, padding = rng.integers([[1], [1], [0]], [[6], [5], [7]], (3, 2)).tolist()
     size = [int(rng.integers(12)) + max(k - 2 * p, 1) for k, p in zip(kernel, padding, strict=True)]
     shapes = [(8, 2, *size), (3, 2, *kernel), (3,)]
-    assert_agrees("conv2d", lambda *data: F.conv2d(*data, stride, padding), shapes, mg.float64)
 
+    def convolve(*data):
+        return F.conv2d(*data, stride, padding)
 
-@pytest.mark.parametrize("name", CASES)
-def test_second_order(name):
-    assert_agrees(name, *CASES[name], mg.float64, second_order=True)
-
-
-@pytest.mark.parametrize("second_order", [False, True])
-def test_gelu(second_order):
-    assert_agrees("gelu", lambda x: F.gelu(8 * x.T), [(200, 200)], mg.float32, second_order)
+    assert_agrees("correlate", convolve, shapes, mg.float64, kernel_calls)
 
 
 def test_gelu_is_exact_to_float32_at_every_size_of_input():
@@ -156,7 +201,7 @@ def test_pooling_sends_the_gradient_to_a_nan():
     assert x.grad[0, 0, :2, :4].tolist() == [[0, 0, 1, 0], [1, 0, 0, 0]]
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if "," not in name])
+@pytest.mark.parametrize("name", [name for name in CASES if "," not in name and name != "relu"])
 def test_a_result_may_be_changed_in_place(name):
     function, shapes = CASES[name]
     in_place, _ = derivatives(lambda *xs: function(*xs).mul_(3), shapes, mg.float64)
@@ -175,15 +220,17 @@ def test_a_changed_input_is_refused_and_a_used_graph_is_too():
         changed.backward()
 
 
-def test_a_fused_lstm_tells_its_gradient_at_each_step():
-    layer, x = nn.LSTM(4, 32), mg.randn(32, 32, 4)
+@pytest.mark.parametrize("bidirectional", [False, True])
+def test_watch_finds_the_gradient_at_each_step_of_an_lstm(bidirectional, kernel_calls):
+    layer, x = nn.LSTM(4, 32, bidirectional=bidirectional), mg.randn(32, 32, 4)
+    with mg.watch(layer, show=False) as run:
+        layer(x)[0][-1, :, :32].sum().backward()
+    assert kernel_calls.count("_lstm") == 1 + bidirectional
 
-    def graph():
-        loss = layer(x)[0][-1].sum()
-        loss.backward()
-        return backward_order([loss.node])[::-1]
-
-    (fused,) = [node.through_time for node in graph() if node.through_time is not None]
-    with mg.no_fast_paths():
-        states = [node.grad for node in graph() if (node.label or "").startswith("h_l0")]
-    np.testing.assert_allclose(fused, [np.sqrt(np.mean(g**2)) for g in states], rtol=1e-3)
+    cell, states = nn.LSTMCell(4, 32), [None]
+    cell.load_state_dict({name: getattr(layer, f"{name}_l0") for name in cell.state_dict()})
+    for step in x:
+        states.append(cell(step, states[-1]))
+    grads = mg.autograd.grad(states[-1][0].sum(), [h for h, _ in states[1:]])
+    shown = next(iter(run.record.samples[0].through_time.values()))
+    np.testing.assert_allclose(shown, [g.double().square().mean().sqrt() for g in grads], rtol=1e-3)

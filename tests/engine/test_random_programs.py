@@ -1,4 +1,4 @@
-"""Random programs leave the same graph, gradients and errors with and without the fast paths."""
+"""Random programs leave the same graph, gradients and errors whether or not they are observed."""
 
 import random
 import re
@@ -7,17 +7,22 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad.engine import fast_forward, freeing, graph
-from minigrad.engine.fast_node import FastNode
+from minigrad.engine import freeing, graph, tensor
+from minigrad.engine.gradients import raw
 from minigrad.engine.graph import Node, backward_order
-from minigrad.engine.totals import raw
 from minigrad.runtime.errors import GraphError
 from minigrad.runtime.provenance import line_of
-from tests.fast.support import Nosy
+
+
+class Nosy(mg.Observer):
+    def on_op(self, name, arguments, output):
+        pass
+
+    def on_edge(self, node, position, upstream, contribution, total):
+        pass
 
 
 def written_untracked(a, b):
-    assert a.node  # so that a stale view catches up on this line, whichever path follows
     with mg.no_grad():
         a.mul_(0.5)
     return a
@@ -64,7 +69,7 @@ def snapshot(tensors):
             node.source and line_of(node.source),
             [x.shape if isinstance(x, Node) else repr(x) for x in node.arguments],
             {name: repr(value) for name, value in getattr(node, "saved", {}).items()},
-            {name: version.count - count for name, version, count in node.versions},
+            {name: version.count - count for name, (version, count) in node.versions.items()},
             (described(node.array()), described(node.grad)),
             {position: described(flow) for position, flow in (node.edge_grads or {}).items()},
         )
@@ -73,7 +78,7 @@ def snapshot(tensors):
 
 
 def run(seed):
-    """What can be seen after each of three backward passes, and the kinds of nodes made."""
+    """What can be seen after each of three backward passes."""
     rng, seen = random.Random(seed), []
     mg.manual_seed(seed)
     size, dtype = rng.choice([2, 5, 9]), rng.choice([mg.float32, mg.float64])
@@ -92,23 +97,18 @@ def run(seed):
         seen.append(snapshot(tensors))
         if rng.random() < 0.7:
             tensors += [x.detach().clone().requires_grad_() for x in tensors[-6:]]
-    return seen, {type(x.node) for x in tensors}
+    return seen
 
 
 @pytest.mark.parametrize("limits", ["usual", "no budget", "few values kept"])
 @pytest.mark.parametrize("first_seed", [0, 20])
-def test_the_same_with_and_without_fast_paths(first_seed, limits, monkeypatch):
+def test_the_same_with_and_without_an_observer(first_seed, limits, monkeypatch):
     if limits == "no budget":
         monkeypatch.setattr(freeing, "BUDGET", 0)
     elif limits == "few values kept":
-        for module in (graph, fast_forward):
+        for module in (graph, tensor):
             monkeypatch.setattr(module, "MAX_KEPT_VALUE", 400)
-    kinds = set()
     for seed in range(first_seed, first_seed + 20):
         with Nosy():
-            expected, plain_kinds = run(seed)
-        seen, fast_kinds = run(seed)
-        assert seen == expected, f"seed {seed}"
-        assert plain_kinds == {Node}
-        kinds |= fast_kinds
-    assert FastNode in kinds
+            expected = run(seed)
+        assert run(seed) == expected, f"seed {seed}"

@@ -1,12 +1,14 @@
-"""Every op as a method of `Tensor`, and as an operator where Python has one."""
+"""Tie every op to `Tensor`: as a method, and as an operator where Python has one."""
 
 from __future__ import annotations
 
 import builtins
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, ClassVar, Unpack
 
+from minigrad.engine.backward import backward
 from minigrad.engine.inplace import update
+from minigrad.engine.tensor import Tensor
 from minigrad.ops import (
     arithmetic,
     comparison,
@@ -27,12 +29,10 @@ from minigrad.ops import (
     shapes,
     statistics,
 )
+from minigrad.ops.protocols import PythonProtocols
 from minigrad.runtime import dtypes
 
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
-
-    Operator = Callable[[Tensor, Any], Tensor]
+Operator = Callable[[Tensor, Any], Tensor]
 
 
 def _operators(function: Operator) -> tuple[Operator, Operator, Operator]:
@@ -58,8 +58,12 @@ def _converter(dtype: dtypes.DType) -> Callable[[Tensor], Tensor]:
     return convert
 
 
-class OpMethods:
+class Methods(PythonProtocols):
     """The part of `Tensor` that only points to ops: `x.exp()` is `exp(x)`."""
+
+    __mul__: ClassVar[Operator]  # a rule uses it before type checkers have seen the line below
+    backward = backward
+    _update = update
 
     __add__, __radd__, __iadd__ = _operators(arithmetic._add)
     __sub__, __rsub__, __isub__ = _operators(arithmetic._sub)
@@ -295,3 +299,8 @@ class OpMethods:
     long = _converter(dtypes.int64)
     byte = _converter(dtypes.uint8)
     bool = _converter(dtypes.bool_)
+
+
+for _name, _member in (vars(PythonProtocols) | vars(Methods)).items():
+    if _name not in ("__dict__", "__doc__", "__module__", "__weakref__"):
+        setattr(Tensor, _name, _member)

@@ -5,27 +5,32 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
 
-from minigrad import engine
-from minigrad.engine import printing
+from minigrad.engine import arrays, printing
 from minigrad.engine.graph import Version
-from minigrad.engine.operands import describe
+from minigrad.engine.tensor import Size, Tensor
 from minigrad.ops import axes
-from minigrad.runtime import backend
+from minigrad.runtime import backend, dtypes
 from minigrad.runtime.errors import DeviceError, DTypeError, GraphError, ShapeError
 from minigrad.runtime.observers import state
-
-if TYPE_CHECKING:
-    from minigrad.engine.tensor import Size, Tensor
+from minigrad.runtime.provenance import describe
 
 
 class PythonProtocols:
     """The part of `Tensor` that has nothing to do with calculus."""
 
     __array_priority__ = 1000  # so that `array * tensor` is our op, not NumPy's
+
+    def __init__(
+        self: Tensor, *data: Any, requires_grad: bool = False, label: str | None = None
+    ) -> None:
+        self.array, self._version = arrays.from_sizes_or_data(data, dtypes.float32), Version()
+        self.requires_grad = requires_grad
+        if label is not None:
+            self.node.label = str(label)
 
     # Sizes
 
@@ -118,12 +123,12 @@ class PythonProtocols:
         tensor([1., 2.])
         """
         results = [function(x) for x in backend.to_host(self.array).reshape(-1).tolist()]
-        mapped = engine.arrays.from_data(results)
+        mapped = arrays.from_data(results)
         if mapped.shape != (self.numel(),):
             raise ShapeError("the function given to map must return one number for each element.")
         if self.is_floating_point() and mapped.dtype.kind == "f":
-            mapped = engine.arrays.from_data(results, self.dtype)
-        result = engine.Tensor._wrap(backend.move(mapped.reshape(self.shape), self.device))
+            mapped = arrays.from_data(results, self.dtype)
+        result = Tensor._wrap(backend.move(mapped.reshape(self.shape), self.device))
         result._detached = self.requires_grad
         return result
 
@@ -156,7 +161,7 @@ class PythonProtocols:
         self._version = Version()
         self.grad = self._grad
         if kept["label"] is not None:
-            self.label = kept["label"]
+            self.node.label = kept["label"]
 
     def __copy__(self: Tensor) -> Tensor:
         twin = object.__new__(type(self))
@@ -206,9 +211,3 @@ class PythonProtocols:
         x: (2, 3) float32 on cpu
         """
         print(printing.heading(self, name))
-
-    def _repr_html_(self: Tensor) -> str | None:
-        # Jupyter looks for this method on the object, so here alone the engine names a view.
-        from minigrad.views.tensor.display import tensor_html
-
-        return tensor_html(self)

@@ -1,0 +1,42 @@
+"""Tell the observers, and the forward hooks of tensors, that an op is called."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from minigrad.engine.tensor import Tensor
+from minigrad.runtime.observers import state
+
+Result = TypeVar("Result")
+
+
+def announced(name: str, arguments: Sequence[Any], run: Callable[[], Result]) -> Result:
+    """Make the call. What a composite does inside is part of its one event."""
+    is_inside = state.scope is not None and not state.scope.is_module
+    if is_inside or not (inputs := tensors_in(arguments)):
+        return run()
+    for observer in state.observers:
+        observer.on_op_start(name, arguments)
+    output = run()
+    for observer in state.observers:
+        observer.on_op(name, arguments, output)
+    for tensor in dict.fromkeys(inputs) if Tensor._any_forward_hooks else ():
+        # The hook may compute with its own tensor, which must not call it again.
+        hooks, tensor._forward_hooks = tensor._forward_hooks, None
+        try:
+            for hook in hooks or ():
+                for result in tensors_in([output]):
+                    hook(name, tuple(inputs), result)
+        finally:
+            tensor._forward_hooks = hooks
+    return output
+
+
+def tensors_in(things: Sequence[Any]) -> list[Tensor]:
+    """The tensors among some arguments or results, those in lists and tuples too."""
+    found = []
+    for thing in things:
+        if isinstance(thing, Tensor):
+            found.append(thing)
+        elif isinstance(thing, (list, tuple)):
+            found += tensors_in(thing)
+    return found
