@@ -96,15 +96,14 @@ class Function:
 
     @classmethod
     def _apply(cls, inputs: Sequence[Any]) -> Any:
-        needs = tuple(state.grad_enabled and getattr(x, "requires_grad", False) for x in inputs)
+        needs = tuple(getattr(x, "requires_grad", False) and state.grad_enabled for x in inputs)
         context = Context(needs)
         returned = cls._run(context, inputs)
         outputs = _differentiable(returned, context)
         if not outputs or not any(needs):
             return returned
         packed = _packed(outputs)
-        node = record(cls._op, inputs, packed)
-        assert node is not None
+        node = record(cls._op, inputs, [i for i, need in enumerate(needs) if need], packed, None)
         node.context = _Call(node, cls, context, inputs, returned)
         recorded = dict(zip(outputs, node.context.unpack(packed), strict=True))
         results = [
@@ -151,7 +150,7 @@ class _Call:
             origin = next((i for i, x in enumerate(outputs.values()) if x is tensor), None)
             if tensor is not None:
                 node.saved[name] = tensor.array
-                node.versions[name] = tensor._version, tensor._version.count
+                node.versions[name] = tensor._version
             is_input = tensor is not None and any(tensor is x for x in inputs)
             self.origins.append((name, tensor.node if is_input else origin))
         context.saved_tensors = context._non_differentiable = ()
@@ -200,7 +199,7 @@ class _Call:
                 with backend.using(node.device) as xp:
                     blank = xp.zeros(node.shape, dtype=node.dtype)
                 origin = self.unpack(Tensor._at(node, blank, Version()))[origin].node
-            saved = node.saved[name], node.versions[name][0]
+            saved = node.saved[name], node.versions[name]
             tensors.append(
                 Tensor._at(origin, *saved) if isinstance(origin, Node) else Tensor._wrap(*saved)
             )

@@ -59,7 +59,7 @@ def grad(
             raise GraphError(f"{describe(tensor)} does not require grad, so it has no gradient.")
     totals = engine.seed(roots, _seeds(grad_outputs, roots), create_graph)
     wanted = {tensor.node for tensor in inputs}
-    edges = engine.edges_to(wanted, totals)
+    edges = engine.edges_to(wanted, totals.sums)
     engine.refuse_if_released(edges)
     found = engine.propagate(edges, totals, wanted, state.observers)
 
@@ -118,7 +118,7 @@ def gradients(loss: Tensor) -> Gradients:
     (tensor(5.), tensor(30.))
     """
     totals = engine.seed([loss], [None], create_graph=False)
-    edges = engine.all_edges(totals)
+    edges = engine.all_edges(totals.sums)
     return Gradients(engine.propagate(edges, totals, edges, state.observers))
 
 

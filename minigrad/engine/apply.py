@@ -1,19 +1,20 @@
 """The forward pass. Every op, of any dtype and on any device, goes through `apply`."""
 
-import functools
 import inspect
 from collections.abc import Callable, Sequence
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy import ndarray
 
 from minigrad.engine import events, operands, views
-from minigrad.engine.graph import Node
+from minigrad.engine.graph import Node, new_node
 from minigrad.engine.op import Op, Rule, respell
 from minigrad.engine.samples import Sample
 from minigrad.engine.tensor import Tensor
 from minigrad.runtime import backend, dtypes
-from minigrad.runtime.backend import Array
+from minigrad.runtime.backend import CPU, Array
 from minigrad.runtime.errors import DTypeError, MinigradError
 from minigrad.runtime.observers import state
 from minigrad.runtime.provenance import Scope, user_source
@@ -25,83 +26,91 @@ all_ops: dict[str, Op] = {}  # by module and name; the tests of each are generat
 
 def apply(op: Op, arguments: Sequence[Any]) -> Tensor:
     """Compute on the tensors' arrays, and record a node if a gradient will come back."""
-    arrays, dtype, device = _unwrap(op, arguments)
-    if device is None:
+    arrays, needed, dtype = _unwrap(op, arguments)
+    device = CPU
+    if dtype is None:
         arguments, arrays, dtype, device = operands.convert(op, arguments)
     try:
-        out = backend.run(device, op.forward, *arrays)
+        out = backend.run(device, op.forward, arrays)
     except ValueError as error:
         if isinstance(error, MinigradError):
             raise
         raise operands.shape_error(op.name, arguments, str(error)) from error
-    out, vjp = out if op.is_fused else (_own_array(op, out, arrays, dtype), None)
+    vjp = None
+    if op.is_fused:
+        out, vjp = out
+    else:
+        out = _own_array(op, out, arrays, dtype)
 
     result = Tensor._wrap(out)
     if op.is_view:
         views.link(result, op, arguments)
-    if state.grad_enabled and out.dtype.kind == "f" and (node := record(op, arguments, result)):
-        node.context = vjp
-        _save(node, op, (*arguments, result), (*arrays, out))
+    if needed and state.grad_enabled and out.dtype.kind == "f":
+        node = record(op, arguments, needed, result, vjp)
+        # Save what the needed rules read. Its version will tell whether it was written since.
+        for position in needed:
+            for name, place, is_shape in op.saves[position]:
+                tensor, array = (result, out) if place < 0 else (arguments[place], arrays[place])
+                node.saved[name] = array.shape if is_shape else array
+                if tensor is not array and not is_shape:
+                    node.versions[name] = tensor._version
     return result
 
 
-def record(op: Op, arguments: Sequence[Any], result: Tensor) -> Node | None:
-    """Link `result` to the arguments that made it, if any of them wants a gradient."""
-    needed, parents = [], list(arguments)
-    for position, x in enumerate(arguments):
-        if isinstance(x, Tensor) and x.requires_grad and op.rule_at[position]:
-            needed.append(position)
-    if not needed:
-        return None
-    for position, x in enumerate(arguments):
-        if isinstance(x, Tensor):
-            parents[position] = x.node
+def record(
+    op: Op, arguments: Sequence[Any], needed: Sequence[int], result: Tensor, context: Any
+) -> Node:
+    """Put `result` into the graph, after the arguments that made it."""
+    parents = []
+    for x in arguments:
+        parents.append((x._node or x.node) if isinstance(x, Tensor) else x)
     result._requires_grad = True
-    node = result._new_node()
-    node.op, node.arguments, node.needed = op, parents, needed
-    node.scope, node.source = state.scope, user_source(skip=3)
-    return node
+    return new_node(result, op, parents, needed, context, state.scope, user_source(skip=3))
 
 
-def _save(node: Node, op: Op, tensors: Sequence[Any], arrays: Sequence[Any]) -> None:
-    """Keep what the needed rules read, and note its version, so that a later write is noticed."""
-    for position in node.needed:
-        for name in op.rule_at[position].reads:
-            place, is_shape = op.places[name]
-            node.saved[name] = arrays[place].shape if is_shape else arrays[place]
-            if not is_shape and isinstance(tensor := tensors[place], Tensor):
-                node.versions[name] = tensor._version, tensor._version.count
+def _unwrap(op: Op, arguments: Sequence[Any]) -> tuple[list[Any], list[int], Any]:
+    """The arguments with arrays for tensors, and the positions of those that want a gradient.
 
-
-def _unwrap(op: Op, arguments: Sequence[Any]) -> tuple[list[Any], Any, backend.device | None]:
-    """The arguments with arrays for tensors, their dtype, and their device.
-
-    The device is None unless they are ready to compute with: floats of one dtype, in one place.
+    Their dtype comes last if they need no conversion: all are floats of one dtype, on the CPU.
     """
-    arrays, dtype, device = list(arguments), None, None
+    arrays: list[Any] = []
+    needed: list[int] = []
+    dtype: Any = None
+    is_ready: object = op.rules
     for position, x in enumerate(arguments):
         if isinstance(x, Tensor):
-            array = arrays[position] = x.array
-            if dtype is None and array.dtype.kind == "f":
-                dtype, device = array.dtype, backend.device_of(array)
-            elif array.dtype is not dtype or backend.device_of(array) is not device:
-                return arrays, None, None
+            if x._view:
+                views.current(x)
+            if x._requires_grad and op.rule_at[position]:
+                needed.append(position)
+            x = x.array
+            if dtype is None:
+                dtype = x.dtype
+            elif x.dtype is not dtype:
+                is_ready = False
+            if type(x) is not ndarray:
+                is_ready = False
         elif type(x) not in (operands.NUMBERS if op.rule_at[position] else operands.OPTIONS):
-            return arrays, None, None
-    return arrays, dtype, device if op.rules else None
+            is_ready = False
+        arrays.append(x)
+    return arrays, needed, dtype if is_ready and dtype.kind == "f" else None
 
 
 def _own_array(op: Op, out: Any, arrays: Sequence[Any], dtype: Any) -> Array:
     """A forward function's result as an array with the right dtype and memory of its own."""
-    if type(out) is not np.ndarray and not backend.is_array(out):
+    is_plain = type(out) is ndarray and out.dtype is dtype and out.base is None
+    if is_plain and id(out) not in map(id, arrays):
+        return out
+    if not backend.is_array(out):
         if not isinstance(out, np.generic | int | float):  # NumPy's 0-d results are scalars
             raise DTypeError(f"{op.name} must return one array, not a {type(out).__name__}.")
         out = np.asarray(out)
-    if out.dtype is not dtype and op.promotion and out.dtype.kind == "f" == dtype.kind:
-        out = backend.run(backend.device_of(out), out.astype, dtype)
+    device = backend.device_of(out)
+    if op.promotion and out.dtype != dtype and out.dtype.kind == "f" == dtype.kind:
+        return backend.run(device, out.astype, [dtype])
     for array in () if op.is_view else arrays:
         if out is array or (out.base is not None and backend.shares_memory(out, array)):
-            return backend.run(backend.device_of(out), out.copy)
+            return backend.run(device, out.copy)
     return out
 
 
@@ -141,7 +150,7 @@ def as_function(op: Op, definition: Callable[..., Any]) -> Callable[..., Tensor]
     """The function that users call, with the name and the docstring of the definition."""
     count = len(op.parameters)
 
-    @functools.wraps(definition)
+    @wraps(definition)
     def call(*arguments: Any, **keywords: Any) -> Tensor:
         if keywords or (len(arguments) != count and not op.is_variadic):
             out = keywords.pop("out", None)
@@ -149,11 +158,11 @@ def as_function(op: Op, definition: Callable[..., Any]) -> Callable[..., Tensor]
         for argument in arguments:
             if isinstance(argument, Tensor):
                 if state.observers or Tensor._any_forward_hooks:
-                    return events.announced(op.name, arguments, lambda: apply(op, arguments))
+                    return events.announced(op.name, arguments, partial(apply, op, arguments))
                 return apply(op, arguments)
         if not hasattr(arguments[0], "shape"):
             operands.require_operand(op.name, arguments[0])
-        return backend.run(backend.CPU, op.forward, *arguments)  # raw arrays, as a rule has them
+        return backend.run(CPU, op.forward, arguments)  # raw arrays, as a rule has them
 
     op.function = call
     return call
@@ -167,7 +176,7 @@ def composite(function: Function) -> Function:
     name, parameters = function.__name__.strip("_"), tuple(inspect.signature(function).parameters)
     takes_tensor = parameters[:1] in (("a",), ("input",))
 
-    @functools.wraps(function)
+    @wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
         if "out" in keywords:
             return _into(keywords.pop("out"), call(*arguments, **keywords))
@@ -175,7 +184,7 @@ def composite(function: Function) -> Function:
             operands.require_operand(name, arguments[0])
         keywords = keywords and respell(keywords, parameters)
         scope = Scope(name, state.scope)
-        run = functools.partial(state.run, {"scope": scope}, function, *arguments, **keywords)
+        run = partial(state.run, {"scope": scope}, function, *arguments, **keywords)
         if state.observers or Tensor._any_forward_hooks:
             return events.announced(name, (*arguments, *keywords.values()), run)
         return run()

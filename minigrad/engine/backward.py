@@ -1,9 +1,11 @@
 """The backward pass: the chain rule on every edge of the graph, from the loss to the leaves."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterable, Sequence
+from operator import attrgetter
 from typing import Any, TypeAlias
 
-import numpy as np
+from numpy import ndarray
 
 from minigrad.engine import freeing
 from minigrad.engine.gradients import Totals, own_copy, raw, unbroadcast
@@ -46,18 +48,21 @@ def backward_from(
     for observer in state.observers:
         observer.on_backward_start(roots)
     if inputs is None:
-        edges = all_edges(totals)
+        edges = all_edges(totals.sums)
         wanted = {node for node in edges if node.op is None or node.retains_grad}
     else:
         wanted = {tensor.node for tensor in inputs}
-        edges = edges_to(wanted, totals)
+        edges = edges_to(wanted, totals.sums)
     refuse_if_released(edges)
-    kept = freeing.KeptGradients()
-    found = propagate(edges, totals, wanted, state.observers, kept.add)
+    keeper = freeing.GradientKeeper(edges)
+    found = propagate(edges, totals, wanted, state.observers, keeper.keep)
 
-    # Nothing has changed up to here, so a pass that fails leaves no trace.
+    # No tensor has changed up to here, so a pass that fails can be repeated.
     state.run({"grad_enabled": create_graph}, _add_to_grads, found)
-    kept.store(edges, release=not (create_graph if retain_graph is None else retain_graph))
+    if not (create_graph if retain_graph is None else retain_graph):
+        for node in edges:
+            node.released = True
+    freeing.free_large(keeper.over_budget)
     for observer in state.observers:
         observer.on_backward_end(roots)
 
@@ -71,13 +76,12 @@ def propagate(
 ) -> dict[Node, Any]:
     """Send the gradients in `totals` back along the edges, and return those that are wanted."""
     followers = [x for x in observers if type(x).on_edge is not Observer.on_edge]
-    found = {}
+    sums, found = totals.sums, {}
 
-    @np.errstate(all="ignore")
-    def loop() -> None:
-        for node, positions in edges.items():
+    def loop(nodes: Iterable[Node]) -> None:
+        for node in nodes:
             # Every use of this node came earlier in the order, so its total is complete.
-            g = totals.pop(node, None)
+            g = sums.pop(node, None)
             if g is None:
                 continue
             if node.hooks:
@@ -86,21 +90,22 @@ def propagate(
                 observer.on_gradient(node, raw(g))
             if node in wanted:
                 found[node] = g
-            if not positions:
-                continue
-            with backend.using(node.device):
+            if positions := edges[node]:
                 grads = differentiate(node, g, positions)
                 for position, grad in grads.items():
                     parent = node.arguments[position]
-                    grad = grads[position] = unbroadcast(grad, parent, node)
+                    grads[position] = grad = unbroadcast(grad, parent, node)
                     totals.add(parent, grad)
                     for observer in followers:
                         observer.on_edge(node, position, raw(g), raw(grad), totals.peek(parent))
-            if keep:
-                keep(node, g, grads)
+                if keep:
+                    keep(node, g, grads)
 
     # Rules are made of ops: to differentiate a gradient, just let them be recorded.
-    state.run({"grad_enabled": totals.create_graph, "in_backward": True}, loop)
+    mode = {"grad_enabled": totals.create_graph, "in_backward": True}
+    for device, nodes in itertools.groupby(edges, attrgetter("device")):
+        with backend.using(device):
+            state.run(mode, backend.quietly, loop, nodes)
     return found
 
 
@@ -109,14 +114,13 @@ def differentiate(node: Node, g: Any, positions: Sequence[int]) -> dict[int, Any
     op: Any = node.op
     if op.backward:
         return op.backward(node, g, positions)
-    known, grads = node.saved | {"g": g}, {}
+    saved, grads = node.saved, {}
     if node.versions:
         node.check_saved(node.versions)
-        if isinstance(g, Tensor):
-            known |= saved_tensors(node)
+        if type(g) is not ndarray and isinstance(g, Tensor):
+            saved = saved | saved_tensors(node)
     for position in positions:
-        rule, known["position"] = op.rule_at[position], position
-        grads[position] = rule.function(*map(known.get, rule.parameters))
+        grads[position] = op.rule_at[position].call(g, saved, position)
     return grads
 
 
@@ -126,7 +130,7 @@ def saved_tensors(node: Node) -> dict[str, Tensor]:
     nodes, places = (*node.arguments, node), node.op.places
     return {
         name: Tensor._at(nodes[places[name][0]], node.saved[name], version)
-        for name, (version, _) in node.versions.items()
+        for name, version in node.versions.items()
     }
 
 
@@ -174,8 +178,9 @@ def edges_to(wanted: Collection[Node], roots: Iterable[Node]) -> Edges:
 def refuse_if_released(edges: Edges) -> None:
     """An op whose rules read more than shapes can be passed twice only with `retain_graph`."""
     for node, positions in edges.items():
-        op = node.op if node.released and positions else None
-        if op and (node.versions or node.saved.keys() & op.rules):
+        if not (node.released and positions and node.op):
+            continue
+        if node.versions or node.saved.keys() & node.op.rules:
             raise GraphError(
                 "cannot go backward through the graph a second time: the first pass freed what "
                 f"{node.describe()} had saved. In a training loop, something from the last step, "
@@ -210,7 +215,9 @@ def _add_to_grads(found: dict[Node, Any]) -> None:
             elif isinstance(g, Tensor):
                 sums.append((tensor, old + g))
             else:
-                sums.append((tensor, Tensor._wrap(backend.run(node.device, old.array.__add__, g))))
+                sums.append(
+                    (tensor, Tensor._wrap(backend.run(node.device, old.array.__add__, [g])))
+                )
     try:
         for tensor, total in sums:
             tensor._store_grad(total)

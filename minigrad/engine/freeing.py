@@ -10,8 +10,9 @@ import weakref
 from collections.abc import Iterable
 from typing import Any
 
+from numpy import ndarray
+
 from minigrad.engine.graph import Node
-from minigrad.engine.tensor import Tensor
 
 SMALL = 64  # elements
 BUDGET = 16 * 2**20  # bytes of gradients; the values that go with them take about as much
@@ -19,32 +20,29 @@ BUDGET = 16 * 2**20  # bytes of gradients; the values that go with them take abo
 _latest: list[weakref.ref[Node]] = []
 
 
-class KeptGradients(dict[Node, tuple[Any, dict[int, Any]]]):
-    """The gradients of one pass, which go onto its nodes once the pass has succeeded."""
+class GradientKeeper:
+    """Leaves the gradients of one pass on its nodes, for as long as the budget lasts."""
 
-    def __init__(self) -> None:
+    def __init__(self, nodes: Iterable[Node]) -> None:
         free_large(filter(None, map(operator.call, _latest)))
-        _latest.clear()
+        _latest[:] = map(weakref.ref, nodes)
         self._room = BUDGET
+        self.over_budget: list[Node] = []
 
-    def add(self, node: Node, g: Any, grads: dict[int, Any]) -> None:
-        if isinstance(g, Tensor):  # it leads back to this node, and would make a cycle
-            g, grads = g.array, {i: getattr(grad, "array", grad) for i, grad in grads.items()}
+    def keep(self, node: Node, g: Any, grads: dict[int, Any]) -> None:
+        if type(g) is not ndarray:  # a Tensor leads back to this node, and would make a cycle
+            g, grads = getattr(g, "array", g), _arrays(grads)
         for grad in grads.values():
             self._room -= grad.nbytes
         if self._room >= 0:
-            self[node] = g, grads
+            node.grad, node.edge_grads = g, grads
+        else:
+            node.grad = node.edge_grads = None
+            self.over_budget.append(node)
 
-    def store(self, nodes: Iterable[Node], release: bool) -> None:
-        _latest.extend(map(weakref.ref, self))
-        over_budget = []
-        for node in nodes:
-            if node.op is not None:
-                node.released |= release
-                node.grad, node.edge_grads = self.get(node, (None, None))
-                if node.grad is None:
-                    over_budget.append(node)
-        free_large(over_budget)
+
+def _arrays(grads: dict[int, Any]) -> dict[int, Any]:
+    return {position: getattr(grad, "array", grad) for position, grad in grads.items()}
 
 
 def free_large(nodes: Iterable[Node]) -> None:

@@ -26,16 +26,13 @@ Vjp: TypeAlias = Callable[[Array, Collection[str]], dict[str, Array]]
 
 
 class FusedOp(Op):
-    is_fused = True
-
     def __init__(
         self, definition: Callable[..., Tensor], name: str | None, reads: dict[str, list[str]]
     ) -> None:
-        rule = Rule(lambda g: g)  # it only says what to save
-        super().__init__(definition, dict.fromkeys(reads, rule), promotion=None)
-        rule.reads = self.parameters  # all, since views and second derivatives run it again
+        # The rule only says what to save: all, since views and second derivatives run it again.
+        super().__init__(definition, dict.fromkeys(reads, Rule(definition)), promotion=None)
         self.definition, self.name, self.reads = definition, name or self.name, reads
-        self.forward, self.backward = self._forward, self._backward
+        self.is_fused, self.forward, self.backward = True, self._forward, self._backward
 
     def _forward(self, *arrays: Any) -> tuple[Array, Vjp]:
         if kernel := find_kernel(self.definition, arrays):
@@ -85,7 +82,7 @@ class FusedOp(Op):
 def _vjp(out: Node, inputs: dict[str, Node], g: Any, names: Collection[str]) -> dict[str, Any]:
     totals, wanted = Totals(isinstance(g, Tensor)), {inputs[name] for name in names}
     totals.add(out, g)
-    found = propagate(edges_to(wanted, totals), totals, wanted)
+    found = propagate(edges_to(wanted, [out]), totals, wanted)
     return {name: found[inputs[name]] for name in names if inputs[name] in found}
 
 

@@ -3,10 +3,11 @@
 A gradient travels as a raw array, as a `Patch`, or with `create_graph` as a Tensor.
 """
 
-import operator
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import ndarray
 
 from minigrad.engine.apply import op
 from minigrad.engine.dispatch import dispatched
@@ -15,7 +16,7 @@ from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
 from minigrad.engine.tensor import Tensor
 from minigrad.runtime import backend
-from minigrad.runtime.backend import Array, Shape, xp
+from minigrad.runtime.backend import CPU, Array, Shape, xp
 from minigrad.runtime.errors import DTypeError, ShapeError
 from minigrad.runtime.observers import state
 
@@ -53,6 +54,8 @@ def unbroadcast(grad: Any, input: Node, user: Node) -> Any:
     Broadcasting used each element of the input several times, and the chain rule adds over uses.
     So the gradient is summed over the axes that were broadcast.
     """
+    if type(grad) is ndarray and grad.shape == input.shape and grad.dtype is input.dtype:
+        return grad
     if not hasattr(grad, "shape"):
         raise DTypeError(
             f"a rule of {user.describe()} returned a {type(grad).__name__}. "
@@ -67,7 +70,7 @@ def unbroadcast(grad: Any, input: Node, user: Node) -> Any:
                 f"{input.shape}. A gradient has the shape of its input."
             )
         grad = sum_to(grad, input.shape)
-    if grad.dtype is not input.dtype and grad.dtype != input.dtype:
+    if grad.dtype != input.dtype:
         grad = grad.to(input.dtype) if isinstance(grad, Tensor) else grad.astype(input.dtype)
     return grad
 
@@ -109,31 +112,33 @@ def add_at(total: Array, key: tuple[Any, ...], values: Array) -> None:
     xp(total).add.at(total, key, values)
 
 
-class Totals(dict[Node, Any]):
+class Totals:
     """The sum of the gradients that each node has been sent so far."""
 
     def __init__(self, create_graph: bool) -> None:
         self.create_graph = create_graph
+        self.sums: dict[Node, Any] = {}
         self._private: set[Node] = set()  # sums that nobody else holds, and that may be changed
 
     def add(self, node: Node, grad: Any) -> None:
+        sums = self.sums
         if self.create_graph and not isinstance(grad, Tensor):
             grad = Tensor._wrap(raw(grad))
-        total = self.get(node)
         if type(grad) is Patch:
-            if total is not None and (node not in self._private or not node.shape):
-                total = own_copy(total).array  # also of a NumPy scalar, which cannot be written
-            self[node] = grad.add_to(total)
+            if node in sums and (node not in self._private or not node.shape):
+                sums[node] = own_copy(sums[node]).array  # a 0-d sum is a NumPy scalar, and fixed
+            sums[node] = grad.add_to(sums.get(node))
             self._private.add(node)
-        elif total is None:
-            self[node] = grad
-        else:
-            self[node] = backend.run(node.device, operator.add, total, grad)
-            self._private.add(node)
+        elif node not in sums:
+            sums[node] = grad
+        elif node.device is CPU:
+            sums[node] = sums[node] + grad
+        else:  # it may have come from another GPU
+            sums[node] = backend.run(node.device, add, [sums[node], grad])
 
     def peek(self, node: Node) -> Array:
         self._private.discard(node)
-        return raw(self[node])
+        return raw(self.sums[node])
 
 
 def raw(grad: Any) -> Array:

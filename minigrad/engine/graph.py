@@ -8,28 +8,29 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
+from numpy import ndarray
+
 from minigrad.engine.op import Op
 from minigrad.runtime import backend, provenance
-from minigrad.runtime.backend import Array, Shape
+from minigrad.runtime.backend import CPU, Array, Shape
 from minigrad.runtime.dtypes import DType
 from minigrad.runtime.errors import GraphError
 from minigrad.runtime.hooks import Hooks
+from minigrad.runtime.provenance import next_id
 
 MAX_KEPT_VALUE = 4 * 2**20  # bytes; only the views want a value that no rule reads
 
 
 class Version:
-    """Counts the writes to a block of memory. A tensor shares it with all its views."""
+    """When a block of memory was last written. A tensor shares it with all its views."""
 
-    count = 0
+    written_at = -1  # on the clock that gives nodes their ids
     read_only_reason: str | None = None
 
 
-@dataclass(eq=False, repr=False, slots=True, weakref_slot=True)
 class Node:
     """A tensor's place in the graph. A leaf, which no op made, has `op` None."""
 
@@ -39,32 +40,29 @@ class Node:
     device: backend.device
     requires_grad: bool
     owner: weakref.ref[Any]  # its tensor
-    saved: dict[str, Any]  # what the rules read, by name
-    versions: dict[str, tuple[Version, int]]  # of the saved tensors, with the counts at the time
-    value: Array | None  # its own array, for the views
-    version: Version  # of that array
-    count: int
-
-    op: Op | None = None
-    arguments: Sequence[Any] = ()  # a Node for each tensor; numbers and options as they were
-    needed: Sequence[int] = ()  # the positions of the arguments that want a gradient
-    context: Any = None  # what `op.backward` needs, if the op has one
-    released: bool = False  # a backward pass has used it up
-    hooks: Hooks | None = None
-    retains_grad: bool = False
+    op: Op | None
+    arguments: Sequence[Any]  # a Node for each tensor; numbers and options as they were
+    needed: Sequence[int]  # the positions of the arguments that want a gradient
+    saved: dict[str, Any]  # what their rules read, by name
+    versions: dict[str, Version]  # of the tensors among that
+    context: Any  # what `op.backward` needs, if the op has one
+    released: bool  # a backward pass has used it up
+    hooks: Hooks | None
+    retains_grad: bool
 
     # Only views and error messages read the rest.
+    value: Array | None  # its own array
+    version: Version  # of that array
     label: str | None = None
     detached: bool = False  # a leaf that detach() or .data cut from a graph
-    scope: provenance.Scope | None = None
-    source: provenance.Source | None = None
-    grad: Array = None  # from the latest backward(); a leaf's is on its tensor
-    edge_grads: dict[int, Array] | None = None  # what that pass sent to each argument
+    scope: provenance.Scope | None
+    source: provenance.Source | None
+    grad: Array | None  # from the latest backward(); a leaf's is on its tensor
+    edge_grads: dict[int, Array] | None  # what that pass sent to each argument
 
     def remember(self, array: Array, version: Version) -> None:
         """Take another array as the value to show."""
-        self.version, self.count = version, version.count
-        self.value = array if array.nbytes <= MAX_KEPT_VALUE else None
+        self.value, self.version = array if array.nbytes <= MAX_KEPT_VALUE else None, version
 
     def array(self) -> Array | None:
         """The value, unless it is gone. A leaf gives its present value, even after an update."""
@@ -72,17 +70,16 @@ class Node:
         present = tensor.array if tensor is not None and tensor._node is self else None
         if self.op is None:
             return self.value if present is None else present
-        if self.version.count != self.count:
+        if self.version.written_at > self.id:
             return None
         return present if self.value is None else self.value
 
     def check_saved(self, names: Iterable[str]) -> None:
         """Raise unless these saved tensors are still as they were."""
         for name in names:
-            version, count = self.versions[name]
             if name not in self.saved:
                 raise self.freed_error()
-            if version.count != count:
+            if self.versions[name].written_at > self.id:
                 raise GraphError(
                     f"the gradient of {self.describe()} needs its "
                     f"{'output' if name == 'out' else f'input {name}'}, which has since been "
@@ -112,6 +109,30 @@ class Node:
 
     def __repr__(self) -> str:
         return f"<{self.name()}>"
+
+
+def new_node(
+    tensor: Any,
+    op: Op | None = None,
+    arguments: Sequence[Any] = (),
+    needed: Sequence[int] = (),
+    context: Any = None,
+    scope: provenance.Scope | None = None,
+    source: provenance.Source | None = None,
+) -> Node:
+    """Give a tensor a new place in the graph: as an op's result, or else as a leaf."""
+    node, array = Node(), tensor.array
+    node.id, node.owner, node.requires_grad = next_id(), weakref.ref(tensor), tensor._requires_grad
+    node.op, node.arguments, node.needed = op, arguments, needed
+    node.shape, node.dtype = array.shape, array.dtype
+    node.device = CPU if type(array) is ndarray else backend.device_of(array)
+    node.saved, node.versions, node.context = {}, {}, context
+    node.value, node.version = array if array.nbytes <= MAX_KEPT_VALUE else None, tensor._version
+    node.scope, node.source = scope, source
+    node.hooks = node.grad = node.edge_grads = None
+    node.released = node.retains_grad = False
+    tensor._node = node
+    return node
 
 
 def backward_order(roots: Iterable[Node], oldest: int = 0) -> list[Node]:

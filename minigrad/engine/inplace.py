@@ -1,6 +1,6 @@
 """Changing a tensor in place without corrupting the gradients.
 
-1. Every write counts in the tensor's `Version`, and backward refuses a saved value that changed.
+1. Every write is noted in the tensor's `Version`, and backward refuses a saved value that changed.
 2. An untracked write (under `no_grad`, or through `.data`) just changes the memory.
 3. A tracked write is computed out of place and copied in, and the tensor takes the result's place
    in the graph. The op works on a copy, so its rules still find the old value.

@@ -29,15 +29,24 @@ class Rule:
         self.parameters = tuple(inspect.signature(function).parameters)
         self.reads = tuple(name for name in self.parameters if name not in ("g", "position"))
         self.formula = formula or f"rule({', '.join(f'{{{name}}}' for name in self.parameters)})"
+        self.call = self._bound()
+
+    def _bound(self) -> Callable[[Any, dict[str, Any], int], Any]:
+        """The function as one of `g`, the saved values, and the input's position."""
+        function, names = self.function, self.parameters
+        if names == ("g",):
+            return lambda g, saved, position: function(g)
+        if names == ("g", *self.reads[:1]):
+            return lambda g, saved, position: function(g, saved[names[1]])
+        return lambda g, saved, position: function(
+            *map((saved | {"g": g, "position": position}).get, names)
+        )
 
 
 class Op:
     """A declared op. What can be known before its first call is worked out here, once."""
 
     function: Callable[..., Any]  # what users call
-    # In place of the rules' functions: all gradients at once, from `(node, g, positions)`.
-    backward: Callable[..., dict[int, Any]] | None = None
-    is_fused = False  # then `forward` returns a pair: see `fused.py`
 
     def __init__(
         self,
@@ -52,6 +61,9 @@ class Op:
         self.rules, self.samples, self.promotion, self.is_view = rules, samples, promotion, is_view
         kinds = [parameter.kind for parameter in self.signature.parameters.values()]
         self.is_variadic = inspect.Parameter.VAR_POSITIONAL in kinds
+        self.is_fused = False  # then `forward` returns a pair: see `fused.py`
+        # In place of the rules' functions: all gradients at once, from `(node, g, positions)`.
+        self.backward: Callable[..., dict[int, Any]] | None = None
         self.forward = forward
         if inspect.Parameter.KEYWORD_ONLY in kinds:
             self.forward = lambda *arguments: forward(**dict(zip(names, arguments, strict=True)))
@@ -59,10 +71,10 @@ class Op:
         # For each name that a rule may read: where it is in (*arguments, out), and if only a shape.
         self.places = {name: (i, False) for i, name in enumerate(names)} | {"out": (-1, False)}
         self.places |= {f"{name}_shape": (i, True) for i, name in enumerate(names)}
-        # The rule for each position. That of a final `*tensors` serves all from there on.
-        self.rule_at: dict[int, Any] = defaultdict(lambda: rules.get(names[-1]))
-        self.rule_at.update(enumerate(map(rules.get, names)))
         self._check_rules()
+        self.rule_at = _by_position([rules.get(name) for name in names])
+        reads = [rules[name].reads if name in rules else () for name in names]
+        self.saves = _by_position([[(x, *self.places[x]) for x in each] for each in reads])
 
     def parameter(self, position: int) -> str:
         """The name of an argument."""
@@ -93,6 +105,11 @@ class Op:
                 )
         if reserved := {"g", "out", "position"}.intersection(self.parameters):
             raise TypeError(f"rename {self.name}'s parameter {reserved.pop()}: rules use the name.")
+
+
+def _by_position(items: list[Any]) -> dict[int, Any]:
+    """The last item also serves all later positions, as for a final `*tensors`."""
+    return defaultdict(lambda: items[-1], enumerate(items))
 
 
 def respell(keywords: dict[str, Any], parameters: Sequence[str]) -> dict[str, Any]:

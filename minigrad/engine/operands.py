@@ -31,7 +31,7 @@ def convert(op: Op, given: Sequence[Any]) -> tuple[list[Any], list[Any], Any, ba
     dtype = op.promotion([arrays[position] for position in positions])
     for position in positions:
         if isinstance(arguments[position], Tensor) and arrays[position].dtype != dtype:
-            arrays[position] = backend.run(device, arrays[position].astype, dtype)
+            arrays[position] = backend.run(device, arrays[position].astype, [dtype])
     return arguments, arrays, dtype, device
 
 

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy import ndarray
 
 from minigrad.engine import views
-from minigrad.engine.graph import MAX_KEPT_VALUE, Node, Version
+from minigrad.engine.graph import Node, Version, new_node
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array
 from minigrad.runtime.errors import DTypeError, GraphError, ShapeError
@@ -63,8 +64,10 @@ class Tensor(Methods):
     def _wrap(cls, array: Array, version: Version | None = None) -> Self:
         """A tensor around this very array."""
         tensor = object.__new__(cls)
-        tensor.array = np.asarray(array) if isinstance(array, np.generic) else array
-        tensor._version = version or Version()
+        if type(array) is not ndarray and isinstance(array, np.generic):
+            array = np.asarray(array)
+        tensor.array, tensor._version = array, version or Version()
+        tensor._requires_grad, tensor._node, tensor._view = False, None, None
         return tensor
 
     @classmethod
@@ -108,7 +111,7 @@ class Tensor(Methods):
             return
         if self.requires_grad and new.dtype.kind != "f":
             raise DTypeError(f"{describe(self)} requires grad, and cannot hold {new.dtype} data.")
-        self._version.count += 1
+        self._version.written_at = next_id()
         self.array, self._version, self._view = new.array, new._version, None
         old = self._node
         if old is None:
@@ -116,21 +119,21 @@ class Tensor(Methods):
         if (old.shape, old.dtype, old.device) == _layout(self):
             old.remember(self.array, self._version)
         else:  # No gradient of the old graph would fit any more.
-            node = self._new_node()
+            node = new_node(self)
             node.label, node.hooks = old.label, old.hooks
 
     def _writable(self) -> Array:
         """The array, for an untracked write that follows at once."""
         if reason := self._read_only_reason():
             raise GraphError(f"cannot change {describe(self)} in place: {reason}")
-        self._version.count += 1
+        self._version.written_at = next_id()
         return self.array
 
     def _read_only_reason(self) -> str | None:
         array = self.array
         axes = zip(array.strides, array.shape, strict=True) if 0 in array.strides else ()
         repeats = axes and any(stride == 0 and size > 1 for stride, size in axes)
-        if array.size and (repeats or (type(array) is np.ndarray and not array.flags.writeable)):
+        if array.size and (repeats or (type(array) is ndarray and not array.flags.writeable)):
             return "it comes from expand() or from a read-only array. Change a .clone() instead."
         return self._version.read_only_reason
 
@@ -151,17 +154,8 @@ class Tensor(Methods):
         if self._view is not None:
             views.current(self)
         if self._node is None:
-            self._new_node().detached = self._detached
+            new_node(self).detached = self._detached
         return self._node  # type: ignore[return-value]
-
-    def _new_node(self) -> Node:
-        array, version = self.array, self._version
-        value = array if array.nbytes <= MAX_KEPT_VALUE else None
-        self._node = node = Node(
-            next_id(), array.shape, array.dtype, backend.device_of(array), self._requires_grad,
-            weakref.ref(self), {}, {}, value, version, version.count,
-        )  # fmt: skip
-        return node
 
     @property
     def grad_fn(self) -> Node | None:
@@ -255,7 +249,7 @@ class Tensor(Methods):
                 with_gradients[id(self)] = self
             self._grad = total
         else:
-            backend.run(old.device, old._writable().__setitem__, ..., total.array)
+            backend.run(old.device, old._writable().__setitem__, [..., total.array])
 
     def retain_grad(self) -> None:
         """Keep the `.grad` of this tensor although it is not a leaf."""
@@ -306,5 +300,5 @@ def not_a_tensor(name: str, wanted: str, argument: Any) -> DTypeError:
         )
     elif kind.__module__.startswith("torch"):
         fix = "That is PyTorch's: convert it with mg.tensor(x.detach().numpy())."
-    article = "an" if kind.__name__[0] in "aeiou" or kind is np.ndarray else "a"
+    article = "an" if kind.__name__[0] in "aeiou" or kind is ndarray else "a"
     return DTypeError(f"{name} takes {wanted}, and got {article} {kind.__name__}. {fix}")

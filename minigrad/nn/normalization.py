@@ -57,7 +57,7 @@ def batch_norm(
         count = _values_per_channel(input)
         output = _batch_norm(input, weight, bias, eps)
         if count and (running_mean is not None or running_var is not None):
-            mean, variance = map(Tensor._wrap, backend.run(input.device, _moments, input.array))
+            mean, variance = map(Tensor._wrap, backend.run(input.device, _moments, [input.array]))
             _move_toward(running_mean, mean, momentum)
             _move_toward(running_var, variance, momentum, correction=count / (count - 1))
         return output

@@ -89,7 +89,7 @@ class ElementwiseOptimizer(Optimizer):
         given = {"w": w, "g": grad.array, "t": t, **self._arrays(parameter, memory, group)}
         arguments = [*(options | given).values()]
         update = find_kernel(self._update, arguments) or self._update
-        backend.run(backend.device_of(w), update, *arguments)
+        backend.run(backend.device_of(w), update, arguments)
         if self._counts_steps:
             self._set_count(parameter, t)
 

@@ -12,11 +12,12 @@ import importlib
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 
 from minigrad.runtime.errors import DeviceError, OutOfMemoryError
 from minigrad.runtime.observers import state
@@ -110,26 +111,26 @@ def gpu_problem() -> str | None:
 
 
 def on_gpu(array: object) -> bool:
-    if type(array) is np.ndarray:
+    if type(array) is ndarray:
         return False
     cupy = sys.modules.get("cupy")
     return cupy is not None and isinstance(array, cupy.ndarray)
 
 
 def is_array(thing: object) -> bool:
-    return isinstance(thing, np.ndarray) or on_gpu(thing)
+    return isinstance(thing, ndarray) or on_gpu(thing)
 
 
 def xp(*arrays: Array) -> Any:
     """The module, NumPy or CuPy, that computes with these arrays."""
     for array in arrays:
-        if type(array) is not np.ndarray and on_gpu(array):
+        if type(array) is not ndarray and on_gpu(array):
             return sys.modules["cupy"]
     return np
 
 
 def device_of(array: Array) -> device:
-    return CPU if type(array) is np.ndarray or not on_gpu(array) else _gpu(array.device.id)
+    return CPU if type(array) is ndarray or not on_gpu(array) else _gpu(array.device.id)
 
 
 _NOTHING_TO_SELECT = nullcontext(np)
@@ -159,12 +160,19 @@ _QUIET = contextvars.Context()
 _QUIET.run(np.seterr, all="ignore")
 
 
-def run(where: device, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Compute on a device. As in PyTorch, log(0) is quietly -inf."""
+def run(where: device, function: Callable[..., Any], arguments: Sequence[Any] = ()) -> Any:
+    """Call a function with a device selected. As in PyTorch, log(0) is quietly -inf."""
     if where is CPU:
         return _QUIET.copy().run(function, *arguments)
     with using(where):
         return _QUIET.copy().run(function, *arguments)
+
+
+def quietly(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Silence NumPy for a call that may run users' code, which keeps its other settings."""
+    context = contextvars.copy_context()
+    context.run(np.seterr, all="ignore")
+    return context.run(function, *arguments)
 
 
 def shares_memory(a: Array, b: Any) -> bool:
@@ -197,7 +205,7 @@ def sum(a: Array, axes: Shape, keepdims: bool = False, divisor: int = 1) -> Arra
 
 def one_like(array: Array) -> Array:
     """A 1 with the shape, dtype and device of an array that has one element."""
-    if type(array) is np.ndarray:
+    if type(array) is ndarray:
         return np.array(1, array.dtype, ndmin=array.ndim)
     with using(device_of(array)) as cupy:
         return cupy.ones(array.shape, dtype=array.dtype)

@@ -6,6 +6,7 @@ turning the notes into names and line numbers waits until someone asks.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import linecache
 import os
@@ -65,14 +66,21 @@ def user_frame(skip: int = 0) -> FrameType:
     Looking at a frame is slow, so a caller may say how many are surely ours, its own included.
     """
     frame = sys._getframe(1 + skip)
-    while frame.f_code.co_filename.startswith(PACKAGE) and frame.f_back:
+    while _is_ours(frame.f_code.co_filename) and frame.f_back:
         frame = frame.f_back
     return frame
 
 
 def user_source(skip: int = 0) -> Source:
-    frame = user_frame(1 + skip)
-    return frame.f_code, frame.f_lasti
+    frame = sys._getframe(1 + skip)
+    if _is_ours((code := frame.f_code).co_filename):
+        code = (frame := user_frame(1 + skip)).f_code
+    return code, frame.f_lasti
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_ours(file: str) -> bool:
+    return file.startswith(PACKAGE)
 
 
 class Line(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad.engine import freeing, graph, tensor
+from minigrad.engine import freeing, graph
 from minigrad.engine.gradients import raw
 from minigrad.engine.graph import Node, backward_order
 from minigrad.runtime.errors import GraphError
@@ -69,7 +69,7 @@ def snapshot(tensors):
             node.source and line_of(node.source),
             [x.shape if isinstance(x, Node) else repr(x) for x in node.arguments],
             {name: repr(value) for name, value in getattr(node, "saved", {}).items()},
-            {name: version.count - count for name, (version, count) in node.versions.items()},
+            {name: version.written_at > node.id for name, version in node.versions.items()},
             (described(node.array()), described(node.grad)),
             {position: described(flow) for position, flow in (node.edge_grads or {}).items()},
         )
@@ -106,8 +106,7 @@ def test_the_same_with_and_without_an_observer(first_seed, limits, monkeypatch):
     if limits == "no budget":
         monkeypatch.setattr(freeing, "BUDGET", 0)
     elif limits == "few values kept":
-        for module in (graph, tensor):
-            monkeypatch.setattr(module, "MAX_KEPT_VALUE", 400)
+        monkeypatch.setattr(graph, "MAX_KEPT_VALUE", 400)
     for seed in range(first_seed, first_seed + 20):
         with Nosy():
             expected = run(seed)

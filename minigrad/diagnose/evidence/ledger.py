@@ -1,6 +1,6 @@
 """Count what a loop does to each parameter: gives it a gradient, updates it, clears the gradient.
 
-Every write to a tensor raises its version count. So comparing counts tells what has happened
+Every write to a tensor stamps its version. So comparing stamps tells what has happened
 between two events, with no look at the numbers and whether or not an optimizer did it.
 """
 
@@ -24,14 +24,16 @@ Stamp = Any  # equal for as long as nothing is written
 def weight_stamp(source: Tensor | list[Any]) -> Stamp:
     if isinstance(source, list):
         return [value.data for value in source]
-    return source._version, source._version.count
+    return source._version, source._version.written_at
 
 
 def gradient_stamp(source: Tensor | list[Any]) -> Stamp:
     if isinstance(source, list):
         gradients = [value.grad for value in source]
         return gradients if any(gradients) else None
-    return None if source._grad is None else (source._grad._version, source._grad._version.count)
+    return (
+        None if source._grad is None else (source._grad._version, source._grad._version.written_at)
+    )
 
 
 class Account:

@@ -23,48 +23,49 @@ MAX_KEPT = 2**21  # if it has more in all, the backward pass unfolds again, to s
 
 
 class _Windows:
+    """For each axis: how many windows, the room an image gets, and which cells wrap around."""
+
     def __init__(self, size: Shape, kernel: Shape, stride: Shape, borders: Sequence[Shape]) -> None:
         self.kernel, self.stride, self.borders = kernel, stride, borders
         self.counts, self.room, self.wrapped = [], [], []
-        for axis, (before, after) in enumerate(borders):
-            starts = np.arange(-before, size[axis] + after - kernel[axis] + 1, stride[axis])
+        for length, cells, step, (before, after) in zip(size, kernel, stride, borders, strict=True):
+            starts = np.arange(0, before + length + after - cells + 1, step)
+            seen = starts + np.arange(cells)[:, None] - before
             self.counts.append(len(starts))
-            self.room.append(max(size[axis], starts[-1] + before + 1))  # no cell sees a pixel twice
-            seen = np.arange(kernel[axis])[:, None] + starts
-            self.wrapped.append(np.nonzero((seen < 0) | (seen >= size[axis])))
+            self.room.append(max(length, int(starts[-1]) + 1))  # so no cell sees a pixel twice
+            self.wrapped.append(np.nonzero((seen < 0) | (seen >= length)))
 
     def _blank(self, like: Array) -> tuple[Array, Array]:
-        """Images of zeros, and a view of them as `(C, *kernel, N, rows, columns)`."""
+        """Images of zeros, and a view of their windows as `(C, *kernel, N, rows, columns)`."""
         (batch, channels, height, width), ((top, bottom), (left, right)) = like.shape, self.borders
         before, after = top * self.room[1] + left, bottom * self.room[1] + right
         memory = np.zeros(before + channels * batch * math.prod(self.room) + after, like.dtype)
         images = memory[before : len(memory) - after].reshape(channels, batch, *self.room)
         channel, image, row, pixel = images.strides
-        shape = (channels, *self.kernel, batch, *self.counts)
         strides = (channel, row, pixel, image, row * self.stride[0], pixel * self.stride[1])
-        cells = np.ndarray(shape, like.dtype, memory, strides=strides)
-        return images[..., :height, :width].swapaxes(0, 1), cells
+        shape = (channels, *self.kernel, batch, *self.counts)
+        view = np.ndarray(shape, like.dtype, memory, strides=strides)
+        return images[..., :height, :width].swapaxes(0, 1), view
 
-    def _zero_wrapped(self, cells: Array) -> Array:
+    def _zero_wrapped(self, unfolded: Array) -> Array:
         (i, rows), (j, columns) = self.wrapped
-        cells[:, i, :, :, rows] = cells[:, :, j, :, :, columns] = 0
-        return cells
+        unfolded[:, i, :, :, rows] = unfolded[:, :, j, :, :, columns] = 0
+        return unfolded
 
     def unfold(self, input: Array) -> Array:
-        """`(N, C * cells of the kernel, windows)`, with the batch second in memory."""
-        images, cells = self._blank(input)
+        """`(C * cells of the kernel, N, windows)`."""
+        images, view = self._blank(input)
         images[...] = input
-        unfolded = self._zero_wrapped(cells.copy())
-        return unfolded.reshape(-1, len(input), math.prod(self.counts)).swapaxes(0, 1)
+        return self._zero_wrapped(view.copy()).reshape(-1, len(input), math.prod(self.counts))
 
     def fold(self, unfolded: Array, out: Array) -> None:
         """Add up the windows where `unfold` would have taken them from."""
-        images, cells = self._blank(out)
-        terms = self._zero_wrapped(unfolded.swapaxes(0, 1).reshape(cells.shape))
+        images, view = self._blank(out)
+        terms = self._zero_wrapped(unfolded.reshape(view.shape))
         with np.errstate():
             np.setbufsize(512)  # or NumPy copies these runs of memory before it adds them
             for i, j in np.ndindex(self.kernel):
-                cells[:, i, j] += terms[:, i, j]
+                view[:, i, j] += terms[:, i, j]
         out[...] = images
 
 
@@ -96,56 +97,49 @@ def conv2d(
     batch, places = len(input), math.prod(windows.counts)
     out = np.empty((batch, len(filters), places), input.dtype)
 
+    size = batch * places * max(filters.shape)  # of the unfolded input, or of the output if larger
     enough = 4 * len(filters)  # windows in a product, to make it worth reading the filters
-    size = batch * places * max(filters.shape)
-    workers = len(threads.split(size, out.size * filters.shape[1] // 16))  # BLAS does 16 at a time
+    workers = len(threads.split(size, max(size, out.size * filters.shape[1] // 32)))  # BLAS is fast
     turns = min(math.ceil(size / BLOCK / workers), batch * places // enough // workers)
     blocks = threads.cut(batch, workers * turns)
 
-    def as_matrices(images: Array) -> Array:
-        """A matrix for each image, or one for all if they are small."""
-        if places >= enough:
-            return images
-        return images.swapaxes(0, 1).reshape(1, images.shape[1], -1)
+    def matrices(array: Array) -> Array:
+        """`(rows, N, places)` as a matrix for each image, or as one for all if they are small."""
+        return array.swapaxes(0, 1) if places >= enough else array.reshape(1, len(array), -1)
 
     def matmul(a: Array, b: Array, out: Array) -> Array:
-        """Threads that have no block of their own help with the products."""
-        parts = threads.cut(a.shape[-2], workers // len(blocks))
+        parts = threads.cut(out.shape[1], workers // len(blocks))  # for threads without a block
         threads.each(lambda rows: np.matmul(a[..., rows, :], b, out=out[:, rows]), parts)
         return out
 
     def forward(block: slice) -> Array | None:
-        unfolded = windows.unfold(input[block])
-        product = matmul(filters, as_matrices(unfolded), as_matrices(out[block]))
+        unfolded, target = windows.unfold(input[block]), out[block].swapaxes(0, 1)
+        product = matmul(filters, matrices(unfolded), matrices(target))
         if bias is not None:
             product += bias[:, None]
-        if places < enough:  # then the product went to a copy
-            out[block] = product.reshape(len(filters), -1, places).swapaxes(0, 1)
+        if places < enough:  # then `matrices` made a copy
+            target[...] = product.reshape(target.shape)
         return unfolded if size <= MAX_KEPT else None
 
     def vjp(g: Array, needed: Collection[str]) -> dict[str, Array]:
         grads = {"input": np.empty(input.shape, g.dtype)} if "input" in needed else {}
 
         def backward(i: int) -> dict[str, Array]:
-            block, sums = blocks[i], {}
-            grad = as_matrices(np.ascontiguousarray(g[block]).reshape(-1, len(filters), places))
-            if "bias" in needed:
-                sums["bias"] = grad.sum(axis=2).sum(axis=0)
+            images, grad_output = input[blocks[i]], np.ascontiguousarray(g[blocks[i]])
+            grad = matrices(grad_output.reshape(len(images), -1, places).swapaxes(0, 1))
+            sums = {"bias": (grad @ np.ones(grad.shape[2], g.dtype)).sum(axis=0)}
             if "weight" in needed:
-                unfolded = windows.unfold(input[block]) if kept[i] is None else kept[i]
-                terms = np.empty((len(grad), *filters.shape), g.dtype)
-                matmul(grad, as_matrices(unfolded).mT, terms)
+                unfolded = matrices(windows.unfold(images) if kept[i] is None else kept[i])
+                terms = matmul(grad, unfolded.mT, np.empty((len(grad), *filters.shape), g.dtype))
                 sums["weight"] = (terms.sum(0) if len(terms) > 1 else terms).reshape(weight.shape)
             if "input" in needed:
-                grad_unfolded = np.empty(
-                    (filters.shape[1], len(g[block]), places), g.dtype
-                ).swapaxes(0, 1)
-                matmul(filters.T, grad, as_matrices(grad_unfolded))
-                windows.fold(grad_unfolded, grads["input"][block])
+                grad_unfolded = np.empty((filters.shape[1], len(images), places), g.dtype)
+                matmul(filters.T, grad, matrices(grad_unfolded))
+                windows.fold(grad_unfolded, grads["input"][blocks[i]])
             return sums
 
         sums = threads.each(backward, range(len(blocks)))
-        return grads | {name: reduce(np.add, [s[name] for s in sums]) for name in sums[0]}
+        return grads | {name: reduce(np.add, [part[name] for part in sums]) for name in sums[0]}
 
     kept = threads.each(forward, blocks)
     return out.reshape(batch, len(filters), *windows.counts), vjp

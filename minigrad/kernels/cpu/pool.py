@@ -1,18 +1,19 @@
 """Max pooling that notes where each maximum was, so that the backward pass only has to scatter."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from minigrad.engine.dispatch import kernel
+from minigrad.engine.fused import Vjp
 from minigrad.kernels.cpu import threads
 from minigrad.kernels.cpu.common import is_large
 from minigrad.nn.pooling import _max_pool2d
 from minigrad.runtime.backend import Array
 
-BLOCK = 2**18  # elements of the input
+BLOCK = 2**19  # elements of the input
 
 
 def _suits(input: Array, grid: Any) -> bool:
@@ -21,11 +22,12 @@ def _suits(input: Array, grid: Any) -> bool:
 
 
 @kernel(_max_pool2d, "cpu", when=_suits)
-def max_pool2d(input: Array, grid: Any) -> tuple[Array, Callable[..., dict[str, Array]]]:
+def max_pool2d(input: Array, grid: Any) -> tuple[Array, Vjp]:
     (batch, channels, height, width), (down, across) = input.shape, grid.kernel
     rows, columns = height // down, width // across
     planes = input.reshape(-1, height, width)
-    blocks = threads.cut(len(planes), math.ceil(input.size / BLOCK))
+    workers = len(threads.split(len(planes), input.size))
+    blocks = threads.cut(len(planes), workers * math.ceil(input.size / BLOCK / workers))
     out = np.empty((len(planes), rows * columns), input.dtype)
 
     def unfold(planes: Array) -> Array:

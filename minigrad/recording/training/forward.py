@@ -49,8 +49,8 @@ class ForwardPass:
         if (array := node.array()) is not None:
             return array
         for user in self.nodes:
-            for name, (version, _) in user.versions.items():
-                is_ours = version is node.version and version.count == node.count
+            for name, version in user.versions.items():
+                is_ours = version is node.version and version.written_at < node.id
                 if is_ours and name in user.saved and user.saved[name].shape == node.shape:
                     return user.saved[name]
         return None

@@ -50,9 +50,9 @@ def replay(root: Value | Tensor, graph: Graph, nodes: Sequence[Any]) -> Replay:
     else:
         recorder = _Recorder(edges)
         totals = backward.seed([root], [None], create_graph=False)
-        totals[nodes[-1]] = totals.pop(root.node)  # `nodes` may be copies
+        totals.sums[nodes[-1]] = totals.sums.pop(root.node)  # `nodes` may be copies
         with unobserved():
-            backward.propagate(backward.all_edges(totals), totals, (), [recorder])
+            backward.propagate(backward.all_edges(totals.sums), totals, (), [recorder])
         steps, gradients = recorder.steps, recorder.gradients
     return Replay(steps, [gradients.get(node) for node in nodes])
 

@@ -5,7 +5,7 @@ The result is a copy: the user's graph stays as it is.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import copy as copy_of
 from typing import Any
 
 from minigrad.engine import fused
@@ -48,7 +48,8 @@ class _Opener:
         if node.op:
             arguments = [self._copies[x] if isinstance(x, Node) else x for x in node.arguments]
             needed = [position for position in node.needed if arguments[position].requires_grad]
-            copy = replace(node, arguments=arguments, needed=needed, requires_grad=bool(needed))
+            copy = copy_of(node)
+            copy.arguments, copy.needed, copy.requires_grad = arguments, needed, bool(needed)
             copy.value, copy.grad = node.array(), node.grad if needed else None
             copy.edge_grads = {i: x for i, x in (node.edge_grads or {}).items() if i in needed}
         self._copies[node] = copy
@@ -102,4 +103,4 @@ def _fill_in_numbers(node: Node, inner: Sequence[Node], positions: dict[Node, in
     if node.grad is not None:
         totals = Totals(create_graph=False)
         totals.add(inner[-1], node.grad)
-        propagate(all_edges(totals), totals, wanted=(), keep=keep)
+        propagate(all_edges(totals.sums), totals, wanted=(), keep=keep)

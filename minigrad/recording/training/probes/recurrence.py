@@ -59,7 +59,7 @@ def _state_gradients(lstm: Node, gradient: Array) -> list[Array]:
     states = [x for x in reversed(backward_order([result])) if (x.label or "").startswith("h_")]
     totals = Totals(create_graph=False)
     totals.add(result, gradient)
-    found = propagate(edges_to(set(states), totals), totals, set(states))
+    found = propagate(edges_to(set(states), [result]), totals, set(states))
     return [found[state] for state in states]
 
 
