@@ -1,7 +1,8 @@
-"""Write tests/public_surface.txt: every public name, with its arguments and their defaults."""
+"""Write tests/public_surface.txt: the names that the user docs show, with their arguments."""
 
 import importlib
 import inspect
+import json
 import re
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,9 @@ from types import FunctionType
 
 from minigrad.runtime.observers import Observer
 
-FILE = Path(__file__).parents[1] / "tests" / "public_surface.txt"
+ROOT = Path(__file__).parents[1]
+FILE = ROOT / "tests" / "public_surface.txt"
+FOR_CONTRIBUTORS = ("architecture.md", "contributing.md", "derivatives.md")
 
 NAMESPACES = [
     "minigrad",
@@ -42,6 +45,8 @@ RESULTS = [
     "minigrad.views.race.view.Race",
     "minigrad.views.graph.playground.Playground",
 ]
+# Users read these, but only minigrad makes them.
+RECORDS = ("Evidence", "Finding", "Result", "Table")
 INTERNAL = {"minigrad.Tensor.node"}
 KINDS_OF_MEMBER = (FunctionType, classmethod, staticmethod, property, cached_property)
 
@@ -61,12 +66,12 @@ def members(path, cls, public_classes):
     for base in cls.__mro__:
         if base is not cls and base in public_classes:
             return
-        is_ours = base.__module__.startswith("minigrad") and base is not Observer
+        is_ours = base.__module__.startswith("minigrad") and (base is not Observer or cls is base)
         for name in vars(base) if is_ours else ():
             member = inspect.getattr_static(cls, name)
             is_documented = isinstance(member, KINDS_OF_MEMBER) and member.__doc__
             if is_documented and name[0] != "_" and f"{path}.{name}" not in INTERNAL:
-                yield f"{path}.{name}{arguments(getattr(cls, name))}"
+                yield name, f"{path}.{name}{arguments(getattr(cls, name))}"
 
 
 def public_things():
@@ -78,16 +83,33 @@ def public_things():
         yield name, getattr(importlib.import_module(module), name)
 
 
+def shown_words():
+    """Every word of the code in the README, the manual, the lessons and the examples."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    texts = [page.read_text("utf-8") for page in pages if page.name not in FOR_CONTRIBUTORS]
+    code = [example.read_text("utf-8") for example in (ROOT / "examples").glob("*.py")]
+    for lesson in (ROOT / "notebooks").glob("*.ipynb"):
+        for cell in json.loads(lesson.read_text("utf-8"))["cells"]:
+            (code if cell["cell_type"] == "code" else texts).append("".join(cell["source"]))
+    code += [span for text in texts for span in re.findall(r"(?s)```.*?```|`[^`]+`", text)]
+    return set(re.findall(r"\w+", " ".join(code)))
+
+
 def surface():
     things, lines = dict(public_things()), set()
     classes = set(filter(inspect.isclass, things.values()))
+    shown = shown_words()
     for path, thing in things.items():
-        is_result = "." not in path
-        lines.add(path if is_result else path + arguments(thing))
-        lines.update(members(path, thing, classes) if inspect.isclass(thing) else ())
+        name = path.rpartition(".")[2]
+        is_result = name == path
+        if is_result or name in shown:
+            if not is_result:
+                lines.add(path if name in RECORDS else path + arguments(thing))
+            found = members(path, thing, classes) if inspect.isclass(thing) else ()
+            lines.update(line for member, line in found if member in shown)
     return "\n".join(sorted(lines)) + "\n"
 
 
 if __name__ == "__main__":
     FILE.write_text(surface(), encoding="utf-8")
-    print(f"Wrote {FILE.name}. A line that is gone or changed may break a program.")
+    print(f"Wrote {FILE.name}. A line that is gone or changed needs an upgrade step.")

@@ -1,5 +1,6 @@
 """The code in the README and the manual runs, and their links lead somewhere."""
 
+import importlib
 import re
 import shutil
 import socket
@@ -12,6 +13,7 @@ import minigrad as mg
 from minigrad.datasets import digits, folders
 from minigrad.diagnose.registry import DETECTORS
 from minigrad.engine.apply import all_ops
+from minigrad.engine.dispatch import kernels
 from scripts import write_derivatives
 from tests.support import needs
 
@@ -53,7 +55,8 @@ CLAIMS = {
     "index.md": "run.history['loss'][-1] < run.history['loss'][0] / 2 and not run.findings",
     "guide.md": "boundary.accuracy > 0.95 and not run.findings",
     "findings.md": "[finding.code for finding in run.findings] == ['double-softmax']",
-    "contributing.md": "__import__('minigrad').check_gradients(atan, 0.5 * ONES).passed",
+    "architecture.md": "mg.check_gradients(atan, 0.5 * ONES).passed and agrees",
+    "observers.md": "len(view.sizes['0.weight']) == 100 and '<svg' in view.picture()",
 }
 
 
@@ -61,13 +64,14 @@ CLAIMS = {
 def a_new_user(tmp_path, monkeypatch):
     """An empty folder and no network, with the bundled sample for MNIST."""
     needs.module("pygraphviz")
+    importlib.import_module("minigrad.kernels.cpu")  # before the registry is put back as it was
     shutil.copytree(digits.SAMPLE_FOLDER, tmp_path / "cache" / "mnist")
     monkeypatch.setattr(folders, "cache_folder", lambda: tmp_path / "cache")
     monkeypatch.delenv("MINIGRAD_DATA", raising=False)
     monkeypatch.setattr(socket, "create_connection", mock.Mock(side_effect=OSError("no network")))
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
-    with mock.patch.dict(all_ops), mock.patch.dict(DETECTORS):
+    with mock.patch.dict(all_ops), mock.patch.dict(DETECTORS), mock.patch.dict(kernels):
         yield
 
 

@@ -1,55 +1,90 @@
 """The shape of the package: its layers, its public names and the cost of importing it."""
 
 import ast
+import graphlib
 import importlib
 import inspect
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import minigrad as mg
+from minigrad.engine.apply import apply
+from minigrad.engine.backward import propagate
 from scripts import write_public_surface
 
 PACKAGE = Path(mg.__file__).parent
 
 # From the bottom up. A module may import from its own layer and from those before it.
 LAYERS = [
-    "_version runtime speed",
-    "scalar kernels",
-    "engine ops",
+    "_version runtime",
+    "scalar engine",
+    "ops",
     "autograd func cuda backends accelerator random",
     "nn optim utils transforms datasets serialization",
-    "recording diagnose views",
+    "kernels",
+    "recording",
+    "diagnose",
+    "views",
     "__init__",
     "course",
     "cli",
     "__main__",
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer.split()}
-# Jupyter finds a rich display only as a method of the object.
-EXCEPTIONS = {("engine/protocols.py", "views")}
+FILES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
+THE_TIE = ("minigrad.engine.tensor", "minigrad.ops.methods")
 
 
-def imported_parts(path):
+def imports_of(path):
+    """Our modules that a file imports: at the top, inside a function, or only for its types."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            assert not getattr(node, "level", 0), f"{path} has a relative import"
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for alias in node.names:
-                top, *rest = (prefix + alias.name).split(".")
-                if top == "minigrad":
-                    yield rest[0] if rest and rest[0] in HEIGHT else "__init__"
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in FILES)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            for alias in node.names if node.module in FILES else ():
+                name = f"{node.module}.{alias.name}"
+                yield name if name in FILES else node.module
+
+
+IMPORTS = {(name, other) for name, path in FILES.items() for other in imports_of(path)}
 
 
 def test_imports_point_only_downward():
-    upward = set()
-    for path in PACKAGE.rglob("*.py"):
-        relative = path.relative_to(PACKAGE)
-        height = HEIGHT[relative.parts[0].removesuffix(".py")]
-        upward |= {(relative.as_posix(), p) for p in imported_parts(path) if HEIGHT[p] > height}
-    assert upward == EXCEPTIONS
+    def height(module):
+        return HEIGHT[f"{module}.__init__".split(".")[1]]
+
+    assert {(name, other) for name, other in IMPORTS if height(other) > height(name)} == {THE_TIE}
+
+
+def test_no_files_import_each_other_but_for_the_tie():
+    sorter = graphlib.TopologicalSorter()
+    for name, other in IMPORTS - {THE_TIE}:
+        sorter.add(name, other)
+    assert len(list(sorter.static_order())) > 300  # a cycle raises, and is named
+
+
+def test_a_small_backward_pass_runs_in_few_files_and_on_the_one_path():
+    x, y = mg.ones(3, requires_grad=True), mg.ones(3, requires_grad=True)
+    called = set()
+    with mock.patch.object(mg.Tensor, "_any_forward_hooks", False):
+        sys.setprofile(lambda frame, event, _: called.add(frame.f_code))
+        try:
+            (x * y).sum().backward()
+        finally:
+            sys.setprofile(None)
+    files = {code.co_filename for code in called if code.co_filename.startswith(str(PACKAGE))}
+    assert len(files) <= 12, files
+    for function in (apply, propagate):
+        assert function.__code__ in called
+        assert len(inspect.getsourcelines(function)[0]) <= 45
 
 
 def test_importing_loads_only_numpy():

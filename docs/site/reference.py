@@ -26,7 +26,7 @@ PAGES_OF_THE_TOP = {
     "Gradients, devices and files": ("",),
 }
 INTRODUCTION = """\
-Every public name, with its docstring. *[source]* opens its code. The examples assume these
+Every name, with its docstring. *[source]* opens its code. The examples assume these
 imports, and the tests run them all.
 
 .. code-block:: python
@@ -152,7 +152,7 @@ def members_of(kind: type, inherited: bool) -> list[str]:
         name
         for name, member in members.items()
         if name[0] != "_"
-        and not hasattr(Observer, name)
+        and (kind is Observer or not hasattr(Observer, name))
         and isinstance(member, FunctionType | property | cached_property)
         and member.__doc__
     ]

@@ -114,13 +114,15 @@ def differentiate(node: Node, g: Any, positions: Sequence[int]) -> dict[int, Any
     op: Any = node.op
     if op.backward:
         return op.backward(node, g, positions)
-    saved, grads = node.saved, {}
+    known, grads = node.saved.copy(), {}
+    known["g"] = g
     if node.versions:
         node.check_saved(node.versions)
         if type(g) is not ndarray and isinstance(g, Tensor):
-            saved = saved | saved_tensors(node)
+            known.update(saved_tensors(node))
     for position in positions:
-        grads[position] = op.rule_at[position].call(g, saved, position)
+        rule, known["position"] = op.rule_at[position], position
+        grads[position] = rule.function(*map(known.get, rule.parameters))
     return grads
 
 

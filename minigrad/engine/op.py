@@ -29,18 +29,6 @@ class Rule:
         self.parameters = tuple(inspect.signature(function).parameters)
         self.reads = tuple(name for name in self.parameters if name not in ("g", "position"))
         self.formula = formula or f"rule({', '.join(f'{{{name}}}' for name in self.parameters)})"
-        self.call = self._bound()
-
-    def _bound(self) -> Callable[[Any, dict[str, Any], int], Any]:
-        """The function as one of `g`, the saved values, and the input's position."""
-        function, names = self.function, self.parameters
-        if names == ("g",):
-            return lambda g, saved, position: function(g)
-        if names == ("g", *self.reads[:1]):
-            return lambda g, saved, position: function(g, saved[names[1]])
-        return lambda g, saved, position: function(
-            *map((saved | {"g": g, "position": position}).get, names)
-        )
 
 
 class Op:

@@ -49,7 +49,11 @@ class PythonProtocols:
         return self.array.ndim
 
     def numel(self: Tensor) -> int:
-        """The number of elements."""
+        """The number of elements.
+
+        >>> mg.ones(2, 3).numel()
+        6
+        """
         return self.array.size
 
     ndimension, nelement = dim, numel
