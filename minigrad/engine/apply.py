@@ -41,6 +41,8 @@ def apply(op: Op, arguments: Sequence[Any]) -> Tensor:
         out, vjp = out
     else:
         out = _own_array(op, out, arrays, dtype)
+        if out.ndim > 1 and not op.is_view:
+            out = backend.laid_out(out, () if op.is_contiguous else arrays)
 
     result = Tensor._wrap(out)
     if op.is_view:
@@ -119,6 +121,7 @@ def op(
     samples: Sequence[Sample] = (),
     promotion: dtypes.Promotion | None = dtypes.promote,
     is_view: bool = False,
+    is_contiguous: bool = False,
     **rules: Rule,
 ) -> Callable[[Callable[..., Array]], Callable[..., Tensor]]:
     """Turn a function on arrays into an op on tensors, with a `Rule` for each input.
@@ -135,11 +138,12 @@ def op(
 
     The other options serve minigrad's own ops: `samples` are the inputs for the generated tests,
     `promotion` picks the dtype to compute in, and `is_view` marks an output that shares memory
-    with the first argument.
+    with the first argument. `is_contiguous` asks for one that is row by row in memory even where
+    an input of the same shape is not.
     """
 
     def declare(forward: Callable[..., Array]) -> Callable[..., Tensor]:
-        declared = Op(forward, rules, samples, promotion, is_view)
+        declared = Op(forward, rules, samples, promotion, is_view, is_contiguous)
         all_ops[f"{forward.__module__}.{declared.name}"] = declared
         return as_function(declared, forward)
 

@@ -86,16 +86,18 @@ def propagate(
                 continue
             if node.hooks:
                 g = _run_hooks(node, g)
+                totals.private.discard(node)
             for observer in observers:
                 observer.on_gradient(node, raw(g))
             if node in wanted:
                 found[node] = g
+                totals.private.discard(node)
             if positions := edges[node]:
                 grads = differentiate(node, g, positions)
                 for position, grad in grads.items():
                     parent = node.arguments[position]
                     grads[position] = grad = unbroadcast(grad, parent, node)
-                    totals.add(parent, grad)
+                    totals.add(parent, grad, node)
                     for observer in followers:
                         observer.on_edge(node, position, raw(g), raw(grad), totals.peek(parent))
                 if keep:

@@ -21,8 +21,9 @@ def announced(name: str, arguments: Sequence[Any], run: Callable[[], Result]) ->
         observer.on_op(name, arguments, output)
     for tensor in dict.fromkeys(inputs) if Tensor._any_forward_hooks else ():
         # The hook may compute with its own tensor, which must not call it again.
-        hooks, tensor._forward_hooks = tensor._forward_hooks, None
+        hooks = tensor._forward_hooks
         try:
+            tensor._forward_hooks = None
             for hook in hooks or ():
                 for result in tensors_in([output]):
                     hook(name, tuple(inputs), result)

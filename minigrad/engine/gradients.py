@@ -1,8 +1,10 @@
 """Gradients on their way back: give each the shape of its input, and add up those of one node.
 
-A gradient travels as a raw array, as a `Patch`, or with `create_graph` as a Tensor.
+A gradient travels as a raw array, with `create_graph` as a Tensor, or in one of two forms that keep
+loops over slices linear in time: a `Patch` or an `Erasure`.
 """
 
+import math
 from operator import add
 from typing import Any, NamedTuple
 
@@ -56,6 +58,8 @@ def unbroadcast(grad: Any, input: Node, user: Node) -> Any:
     """
     if type(grad) is ndarray and grad.shape == input.shape and grad.dtype is input.dtype:
         return grad
+    if type(grad) is Erasure:
+        return grad
     if not hasattr(grad, "shape"):
         raise DTypeError(
             f"a rule of {user.describe()} returned a {type(grad).__name__}. "
@@ -106,6 +110,22 @@ class Patch(NamedTuple):
         return total
 
 
+class Erasure(NamedTuple):
+    """A large gradient with zeros at some flat positions, which a write has overwritten.
+
+    Along a chain of such writes, the backward pass erases from one array and copies it only once.
+    """
+
+    whole: Array
+    positions: Array
+    nbytes: float = math.inf  # the array will change, so the views must not keep it
+
+    def applied(self, in_place: bool = False) -> Array:
+        array = self.whole if in_place else self.whole.copy()
+        xp(array).put(array, self.positions, xp(array).zeros((), dtype=array.dtype))
+        return array
+
+
 @dispatched
 def add_at(total: Array, key: tuple[Any, ...], values: Array) -> None:
     """`total[key] += values`, where an index that repeats counts each time."""
@@ -118,17 +138,20 @@ class Totals:
     def __init__(self, create_graph: bool) -> None:
         self.create_graph = create_graph
         self.sums: dict[Node, Any] = {}
-        self._private: set[Node] = set()  # sums that nobody else holds, and that may be changed
+        self.private: set[Node] = set()  # sums that nobody else holds, and that may be changed
 
-    def add(self, node: Node, grad: Any) -> None:
+    def add(self, node: Node, grad: Any, sender: Node | None = None) -> None:
         sums = self.sums
+        if type(grad) is Erasure:
+            grad = grad.applied(in_place=sender in self.private)
+            self.private.add(node)
         if self.create_graph and not isinstance(grad, Tensor):
             grad = Tensor._wrap(raw(grad))
         if type(grad) is Patch:
-            if node in sums and (node not in self._private or not node.shape):
+            if node in sums and (node not in self.private or not node.shape):
                 sums[node] = own_copy(sums[node]).array  # a 0-d sum is a NumPy scalar, and fixed
             sums[node] = grad.add_to(sums.get(node))
-            self._private.add(node)
+            self.private.add(node)
         elif node not in sums:
             sums[node] = grad
         elif node.device is CPU:
@@ -137,7 +160,7 @@ class Totals:
             sums[node] = backend.run(node.device, add, [sums[node], grad])
 
     def peek(self, node: Node) -> Array:
-        self._private.discard(node)
+        self.private.discard(node)
         return raw(self.sums[node])
 
 
@@ -145,6 +168,8 @@ def raw(grad: Any) -> Array:
     """A gradient as a plain array, in whichever form it travels."""
     if isinstance(grad, Tensor):
         return grad.array
+    if isinstance(grad, Erasure):
+        return grad.applied()
     if isinstance(grad, Patch):
         return grad.add_to(None)
     return np.asarray(grad) if isinstance(grad, np.generic) else grad

@@ -13,8 +13,9 @@ from collections.abc import Callable
 from typing import Any
 
 from minigrad.engine import views
-from minigrad.engine.apply import op
-from minigrad.engine.gradients import broadcasts_to
+from minigrad.engine.apply import all_ops, op, record
+from minigrad.engine.events import announced
+from minigrad.engine.gradients import Erasure, broadcasts_to
 from minigrad.engine.graph import Version
 from minigrad.engine.op import Rule
 from minigrad.engine.operands import adopt, require_operand
@@ -26,6 +27,10 @@ from minigrad.runtime.errors import DTypeError, GraphError, ShapeError
 from minigrad.runtime.observers import state
 from minigrad.runtime.provenance import describe
 
+# A write to a part of a tensor copies the whole, for the views, only up to this many bytes.
+# Filling a large buffer row by row would otherwise take quadratic time.
+MAX_COPIED = 2**18
+
 
 def _zeros_like(g: Any) -> Array:
     array = g.array if isinstance(g, Tensor) else g
@@ -35,10 +40,16 @@ def _zeros_like(g: Any) -> Array:
 FLAT = Rule(_zeros_like, "0 * {g}")
 
 
+def _erased(g: Any, positions: Any) -> Any:
+    is_large = not isinstance(g, Tensor) and g.nbytes > MAX_COPIED
+    return Erasure(g, positions) if is_large else put(g, 0, positions)
+
+
 @op(
-    a=Rule(lambda g, positions: put(g, 0, positions), "put({g}, 0, {positions})"),
+    a=Rule(_erased, "put({g}, 0, {positions})"),
     values=Rule(lambda g, positions: g.reshape(-1)[positions], "{g}.flatten()[{positions}]"),
     samples=[Sample((2, 3), (2,), [4, 0])],
+    is_contiguous=True,
 )
 def put(a: Array, values: Array, positions: Array) -> Array:
     """A copy of `a` with `values` at some distinct positions, counted row by row."""
@@ -82,13 +93,13 @@ def write(target: Tensor, values: Any, positions: Array | None = None) -> Tensor
 
 
 def _store(target: Tensor, values: Tensor, positions: Array | None = None) -> Tensor:
+    if target._untracked_base is not None and _is_tracked(target._untracked_base, values):
+        raise GraphError(
+            f"cannot change {describe(target)} in place: it is a view made under no_grad, so its "
+            "base would get a wrong gradient. Make the view and write to it in the same mode."
+        )
     if not _is_tracked(target, values):
-        with backend.using(target.device) as module:
-            new = values.array.copy() if values._version is target._version else values.array
-            if positions is None:
-                target._writable()[...] = new
-            else:
-                module.put(target._writable(), positions, new)
+        _copy_into(target, values, positions)
         return target
 
     view = views.current(target)
@@ -100,15 +111,60 @@ def _store(target: Tensor, values: Tensor, positions: Array | None = None) -> Te
         )
     if reason := target._read_only_reason():
         raise GraphError(f"cannot change {describe(target)} in place: {reason}")
-    with backend.using(base.device) as module:
-        if view:  # The same view of the numbers 0, 1, 2, ... says where in the base it looks.
-            in_base = view.derive(module.arange(math.prod(base.shape)).reshape(base.array.shape))
-            positions = in_base.copy() if positions is None else in_base.reshape(-1)[positions]
-        if positions is not None:
-            values = put(_copy_if_shared(base, base), values, positions)
-        base._writable()[...] = values.array
-    base._take_place_of(values)
+    if view is None and positions is None:
+        _copy_into(target, values, None)
+        base._take_place_of(values)
+        return target
+
+    return announced("put", (base, values), lambda: _put(target, values, positions))
+
+
+def _put(target: Tensor, values: Tensor, positions: Array | None) -> Tensor:
+    """`base = put(base, values, ...)` for a part of the base, in the base's own memory."""
+    view = target._view
+    base = view.base if view else target
+
+    def select(whole: Array) -> Array:
+        part = view.derive(whole) if view else whole
+        return part if positions is None else part.reshape(-1)[positions]
+
+    in_base = flat_positions(base, select) if view else positions
+    arguments = base, values, Tensor._wrap(in_base)
+    needed = [position for position in (0, 1) if arguments[position].requires_grad]
+    if base.array.nbytes <= MAX_COPIED:
+        _copy_if_shared(base, base)
+    else:
+        base.node.value = None
+    _copy_into(target, values, positions)
+    # The memory now holds what `put` would give, so only its node is still to make.
+    result = Tensor._wrap(base.array, base._version)
+    record(all_ops[f"{__name__}.put"], arguments, needed, result, None).saved["positions"] = in_base
+    base._take_place_of(result)
     return target
+
+
+def _copy_into(target: Tensor, values: Tensor, positions: Array | None) -> None:
+    with backend.using(target.device) as module:
+        new = values.array.copy() if values._version is target._version else values.array
+        if positions is None:
+            target._writable()[...] = new
+        else:
+            module.put(target._writable(), positions, new)
+
+
+def flat_positions(tensor: Tensor, select: Callable[[Array], Array]) -> Array:
+    """Where the elements are that `select` picks from a tensor, counted row by row.
+
+    It picks from the numbers 0, 1, 2, ... one axis at a time, which broadcasting gives for free.
+    """
+    shape = tensor.array.shape
+    with backend.using(tensor.device) as module:
+        total = select(module.broadcast_to(module.zeros((), dtype=dtypes.int64), shape))
+        for axis, size in enumerate(shape):
+            offsets = module.arange(size) * math.prod(shape[axis + 1 :])
+            along = offsets.reshape(size, *[1] * (len(shape) - axis - 1))
+            total = total + select(module.broadcast_to(along, shape))
+        return module.asarray(total)
 
 
 def conform(values: Any, target: Tensor, shape: tuple[int, ...]) -> Tensor:

@@ -43,10 +43,12 @@ class Op:
         samples: Sequence[Sample] = (),
         promotion: dtypes.Promotion | None = dtypes.promote,
         is_view: bool = False,
+        is_contiguous: bool = False,
     ) -> None:
         self.name, self.signature = forward.__name__.strip("_"), inspect.signature(forward)
         self.parameters = names = tuple(self.signature.parameters)
         self.rules, self.samples, self.promotion, self.is_view = rules, samples, promotion, is_view
+        self.is_contiguous = is_contiguous
         kinds = [parameter.kind for parameter in self.signature.parameters.values()]
         self.is_variadic = inspect.Parameter.VAR_POSITIONAL in kinds
         self.is_fused = False  # then `forward` returns a pair: see `fused.py`

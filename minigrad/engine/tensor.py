@@ -56,6 +56,7 @@ class Tensor(Methods):
     _grad: Tensor | None = None
     _node: Node | None = None  # a leaf gets one when it first takes part in a graph
     _view: views.View | None = None
+    _untracked_base: Tensor | None = None  # of a view that was made under no_grad
     _forward_hooks: Hooks | None = None
     _detached = False
     _any_forward_hooks = False  # on any tensor so far; until then no op looks for them
@@ -113,6 +114,7 @@ class Tensor(Methods):
             raise DTypeError(f"{describe(self)} requires grad, and cannot hold {new.dtype} data.")
         self._version.written_at = next_id()
         self.array, self._version, self._view = new.array, new._version, None
+        self._untracked_base = None
         old = self._node
         if old is None:
             return
@@ -187,7 +189,7 @@ class Tensor(Methods):
                 f"only floats can require grad, and {describe(self)} is {self.dtype}. "
                 "Write 1.0 rather than 1, or convert it with .float()."
             )
-        self._requires_grad, self._view = bool(required), None
+        self._requires_grad, self._view, self._untracked_base = bool(required), None, None
         if self._node is not None:
             self._node.requires_grad = self._requires_grad
 
@@ -205,7 +207,7 @@ class Tensor(Methods):
     def detach_(self) -> Self:
         """Cut this very tensor from the graph."""
         self._detached = self.requires_grad or self._detached
-        self._requires_grad, self._node, self._view = False, None, None
+        self._requires_grad, self._node, self._view, self._untracked_base = False, None, None, None
         return self
 
     def _take_place_of(self, result: Tensor) -> None:

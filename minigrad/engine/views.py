@@ -46,10 +46,14 @@ def link(result: Tensor, op: Op, arguments: Sequence[Any]) -> None:
     if not shares_memory(result.array, source.array):
         return
     result._version = source._version
-    if state.grad_enabled:  # Under no_grad a view is cut from the graph, as by detach().
-        view = current(source)
-        base, earlier = (view.base, view.last_step) if view else (source, None)
+    view = current(source)
+    base, earlier = (view.base, view.last_step) if view else (source, None)
+    if source._untracked_base is not None:
+        result._untracked_base = source._untracked_base
+    elif state.grad_enabled:
         result._view = View(base, Step(earlier, op, options), base.grad_fn)
+    else:  # it is cut from the graph, so a recorded write through it would go astray
+        result._untracked_base = base
 
 
 def current(tensor: Tensor) -> View | None:

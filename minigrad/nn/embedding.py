@@ -118,7 +118,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     )
     message = f"one_hot got the id {{value}}, but has classes 0 to {count - 1}."
     backend.check_range(ids.array, 0, count, message)
-    return (ids.unsqueeze(-1) == arange(count, device=ids.device)).long()
+    return (ids.unsqueeze(-1) == arange(count, device=ids.device)).long().contiguous()
 
 
 class Embedding(Module):

@@ -71,7 +71,7 @@ def _batch_norm(input: Tensor, weight: Tensor | None, bias: Tensor | None, eps: 
     """The mean and the variance are the batch's own, so the gradient goes through them too."""
     others = (0, *range(2, input.ndim))
     centered = input - _per_channel(input.mean(others), input)
-    return _scaled(centered, (centered**2).mean(others), weight, bias, eps).contiguous()
+    return _scaled(centered, (centered**2).mean(others), weight, bias, eps)
 
 
 @dispatched
@@ -87,7 +87,9 @@ def _scaled(
     centered: Tensor, variance: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> Tensor:
     normalized = centered * _per_channel((variance + eps).rsqrt(), centered)
-    return _affine(normalized, _per_channel(weight, centered), _per_channel(bias, centered))
+    return _affine(
+        normalized, _per_channel(weight, centered), _per_channel(bias, centered)
+    ).contiguous()
 
 
 def _per_channel(vector: Tensor | None, input: Tensor) -> Any:

@@ -40,7 +40,7 @@ def pad(
         raise ValueError(f"pad takes a value only with mode='constant', not with {mode!r}.")
     borders = list(zip(widths[::2], widths[1::2], strict=True))[::-1]
     padded = bordered(input, borders, mode, value or 0)
-    return padded if max(widths, default=0) > 0 else padded.clone()
+    return padded if max(widths, default=0) > 0 else padded.clone().contiguous()
 
 
 def bordered(input: Tensor, borders: Borders, mode: str = "constant", value: float = 0) -> Tensor:

@@ -13,6 +13,8 @@ Dims: TypeAlias = int | Sequence[int] | None
 def axis(a: Any, dim: int, new: int = 0) -> int:
     """An axis of `a` counted from the front. `new` is 1 where an op adds an axis."""
     count = max(a.ndim + new, 1)  # a 0-d tensor answers to 0 and -1
+    if isinstance(dim, bool):
+        raise DTypeError(f"dim must be a number, not {dim}. Did you mean keepdim={dim}?")
     dim = whole_number(dim, "dim")
     if not -count <= dim < count:
         raise IndexError(
@@ -29,6 +31,11 @@ def several(a: Any, dims: Dims) -> Shape:
     if len(set(chosen)) < len(chosen):
         raise ShapeError(f"dim={dims} names an axis twice.")
     return tuple(chosen) if a.ndim else ()
+
+
+def listed(a: Any, dims: Dims) -> Shape:
+    """`several`, for the ops in which an empty list of axes means none."""
+    return () if isinstance(dims, Sequence) and not dims else several(a, dims)
 
 
 def sizes(arguments: Sequence[Any], keyword: Sequence[int] | None = None) -> Shape:

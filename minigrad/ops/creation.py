@@ -57,6 +57,11 @@ def like(a: Tensor, options: Options) -> Options:
     return options | {"dtype": chosen_dtype(options, a.dtype), "device": device}
 
 
+def laid_out_like(a: Tensor, new: Tensor) -> Tensor:
+    new.array = backend.laid_out(new.array, [a.array] if a.device is new.device else [])
+    return new
+
+
 def tensor(data: Any, *, label: str | None = None, **options: Unpack[Options]) -> Tensor:
     """A new tensor with a copy of the data: a number, nested lists, an array or a tensor.
 
@@ -180,7 +185,7 @@ def full_like(input: Tensor, fill_value: Any, **options: Unpack[Options]) -> Ten
     tensor([7., 7.])
     """
     options = like(input, options)
-    return full(input.shape, fill_value, **options)
+    return laid_out_like(input, full(input.shape, fill_value, **options))
 
 
 def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:

@@ -42,7 +42,7 @@ def setitem(a: Tensor, key: Any, values: Any) -> None:
         inplace.write(target, values)
         return
     with backend.using(a.device) as xp:
-        positions = xp.arange(target.numel()).reshape(target.array.shape)[advanced]
+        positions = inplace.flat_positions(target, lambda numbers: numbers[advanced])
         values = inplace.conform(values, a, positions.shape).flatten()
         distinct, from_end = xp.unique(positions.reshape(-1)[::-1], return_index=True)
         kept = selection.index(values, (positions.size - 1 - from_end,))
@@ -58,7 +58,7 @@ def _read_key(a: Tensor, key: Any) -> tuple[Key, Key | None]:
 
     This order is PyTorch's. NumPy would treat the 0 of `x[0, :, [1, 2]]` as one more array.
     """
-    items = [_read_item(item) for item in (key if isinstance(key, tuple) else (key,))]
+    items = [_read_item(a, item) for item in (key if isinstance(key, tuple) else (key,))]
     spare = a.ndim - sum(map(_axes_used, items))
     ellipses = sum(item is ... for item in items)
     if spare < 0 or ellipses > 1:
@@ -93,7 +93,7 @@ def _read_key(a: Tensor, key: Any) -> tuple[Key, Key | None]:
     return (*basic, ...), tuple(advanced)
 
 
-def _read_item(item: Any) -> Any:
+def _read_item(a: Tensor, item: Any) -> Any:
     if item is None or item is ... or type(item) is int:
         return item
     if isinstance(item, slice):
@@ -104,10 +104,19 @@ def _read_item(item: Any) -> Any:
         raise IndexError(
             f"an index must hold integers or booleans, not {array.dtype}. Convert it with .long()."
         )
+    if array.dtype == dtypes.uint8 and not np.isscalar(item) and _fits_as_mask(array, a):
+        raise IndexError(
+            f"a uint8 index {array.shape} into {describe(a)} could be a mask, as PyTorch reads it, "
+            "or positions. Say which, with .bool() or .long()."
+        )
     if array.dtype.kind == "b":
         return array
     with backend.using(backend.device_of(array)):
         return int(backend.to_host(array)) if array.ndim == 0 else array.astype(dtypes.int64)
+
+
+def _fits_as_mask(index: Array, a: Tensor) -> bool:
+    return any(a.shape[dim : dim + index.ndim] == index.shape for dim in range(a.ndim))
 
 
 def _axes_used(item: Any) -> int:
@@ -194,7 +203,7 @@ def scatter(
     tensor([[0., 0., 1.],
             [1., 0., 0.]])
     """
-    result, index, src = _as_vectors(shapes.clone(a), index, value if src is None else src)
+    result, index, src = _as_vectors(shapes._contiguous(a), index, value if src is None else src)
     key = _along_axis("scatter", result, axes.axis(a, dim), index)
     result[key] = _part_to_scatter(src, index) if isinstance(src, Tensor) else src
     return result if a.ndim else result.reshape(())
@@ -213,7 +222,7 @@ def scatter_add(a: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     part = _part_to_scatter(src, index)
     if part.is_cuda and not part.is_floating_point():  # CuPy cannot add at int64
         part = part.double()
-    return a + selection.place(part, key, base.array.shape).reshape(a.shape).to(a.dtype)
+    return selection.place(part, key, base.array.shape).reshape(a.shape).to(a.dtype) + a
 
 
 @composite

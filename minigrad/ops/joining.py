@@ -28,6 +28,7 @@ def part(g: Any, dim: int, ends: Shape, position: int) -> Any:
 @op(
     tensors=Rule(part, "part({g}, {dim}, {ends}, {position})"),
     samples=[Sample(1, [0, 2, 2, 5], (2, 2), (2, 0), (2, 3))],
+    is_contiguous=True,
 )
 def _cat(dim: int, ends: Sequence[int], *tensors: Array) -> Array:
     return xp(*tensors).concatenate(tensors, axis=dim)
@@ -188,7 +189,7 @@ def repeat(a: Tensor, *repeats: int | Sequence[int]) -> Tensor:
         raise ShapeError(f"repeat needs a count for each axis of {describe(a)}, and got {counts}.")
     pairs = list(zip(counts, (1,) * (len(counts) - a.ndim) + a.shape, strict=True))
     spaced = a.reshape([n for _, size in pairs for n in (1, size)])
-    tiled = spaced.expand([n for pair in pairs for n in pair]).clone()
+    tiled = shapes._contiguous(spaced.expand([n for pair in pairs for n in pair]))
     return tiled.reshape([count * size for count, size in pairs])
 
 
@@ -211,8 +212,7 @@ def flip(a: Tensor, *along: int | Sequence[int], dims: Sequence[int] | None = No
     >>> mg.flip(mg.arange(3), [0])
     tensor([2, 1, 0])
     """
-    given = axes.sizes(along, dims)
-    dims = axes.several(a, given) if given else ()
+    dims = axes.listed(a, axes.sizes(along, dims))
     key = [slice(None, None, -1 if dim in dims else 1) for dim in range(a.ndim)]
     return shapes.clone(selection.index(a, (*key, ...)))
 
@@ -252,7 +252,7 @@ def tril(a: Tensor, diagonal: int = 0) -> Tensor:
     tensor([[1., 0.],
             [1., 1.]])
     """
-    return where(_on_or_below("tril", a, diagonal), a, False)
+    return where(_on_or_below("tril", a, diagonal), a, False).contiguous()
 
 
 @composite
@@ -263,7 +263,7 @@ def triu(a: Tensor, diagonal: int = 0) -> Tensor:
     tensor([[0., 1.],
             [0., 0.]])
     """
-    return where(_on_or_below("triu", a, diagonal - 1), False, a)
+    return where(_on_or_below("triu", a, diagonal - 1), False, a).contiguous()
 
 
 @composite

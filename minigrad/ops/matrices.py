@@ -1,11 +1,14 @@
 """Functions of a square matrix, or of a batch of them."""
 
+import numpy as np
+
 from minigrad.engine.apply import composite, op
 from minigrad.engine.op import Rule
 from minigrad.engine.operands import require_floats
 from minigrad.engine.samples import Sample
 from minigrad.engine.tensor import Tensor
 from minigrad.ops.shapes import _transpose
+from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, xp
 from minigrad.runtime.errors import ShapeError
 from minigrad.runtime.provenance import describe
@@ -22,7 +25,15 @@ SQUARE = [Sample((3, 3)), Sample((2, 2, 2))]
     samples=SQUARE,
 )
 def _inverse(a: Array) -> Array:
-    return xp(a).linalg.inv(a)
+    message = "the matrix is singular, so it has no inverse. Are two of its rows in proportion?"
+    try:
+        out = xp(a).linalg.inv(a)
+    except np.linalg.LinAlgError:
+        raise ShapeError(message) from None
+    if backend.on_gpu(a):  # CuPy raises nothing, and divides by zero
+        is_singular = xp(a).isfinite(a).all() & ~xp(a).isfinite(out).all()
+        backend.check_range(is_singular.astype(np.int64), 0, 1, message, ShapeError)
+    return out
 
 
 @op(
@@ -50,7 +61,9 @@ def inverse(a: Tensor) -> Tensor:
     >>> mg.inverse(2 * mg.eye(1))
     tensor([[0.5000]])
     """
-    return _inverse(_square("inverse", a))
+    out = _inverse(_square("inverse", a))
+    backend.raise_deferred_errors()  # a GPU waits here, as it does in PyTorch
+    return out
 
 
 @composite

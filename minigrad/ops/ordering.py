@@ -146,7 +146,9 @@ def topk(a: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = 
     if not 0 <= k <= (a.shape[dim] if a.ndim else 1):
         raise ShapeError(f"topk cannot take {k} elements along dim {dim} of {describe(a)}.")
     order = argsort(a, dim, descending=largest)
-    return _read_at(a, dim, order[axes.along(dim, slice(k))] if a.ndim else order, keepdim=True)
+    return _read_at(
+        a, dim, order[axes.along(dim, slice(k))].contiguous() if a.ndim else order, keepdim=True
+    )
 
 
 @composite

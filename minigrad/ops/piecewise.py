@@ -152,7 +152,7 @@ def masked_fill(a: Tensor, mask: Tensor, value: Tensor | float) -> Tensor:
     >>> mg.masked_fill(mg.ones(2), mg.tensor([False, True]), -mg.inf)
     tensor([1., -inf])
     """
-    return where(mask, value, a).to(a.dtype)
+    return where(mask, value, a).to(a.dtype).contiguous()
 
 
 @composite

@@ -32,6 +32,7 @@ def _largest(a: Array, dim: Shape) -> Array:
         "{out} * ({g} - sum({g} * {out}, {dim}, keepdim=True))",
     ),
     samples=SCORES,
+    is_contiguous=True,
 )
 def _softmax(a: Array, dim: Shape) -> Array:
     weights = xp(a).exp(a - _largest(a, dim))
@@ -44,6 +45,7 @@ def _softmax(a: Array, dim: Shape) -> Array:
         "{g} - exp({out}) * sum({g}, {dim}, keepdim=True)",
     ),
     samples=SCORES,
+    is_contiguous=True,
 )
 def _log_softmax(a: Array, dim: Shape) -> Array:
     shifted = a - _largest(a, dim)

@@ -20,6 +20,7 @@ from minigrad.runtime.provenance import describe
     a=Rule(lambda g, b: _matmul(g, _transpose(b, -1, -2)), "{g} @ {b}.mT"),
     b=Rule(lambda g, a: _matmul(_transpose(a, -1, -2), g), "{a}.mT @ {g}"),
     samples=[Sample((2, 3), (3, 4)), Sample((2, 1, 2, 3), (3, 3, 2)), Sample((2, 0), (0, 3))],
+    is_contiguous=True,
 )
 @dispatched
 def _matmul(a: Array, b: Array) -> Array:

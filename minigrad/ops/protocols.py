@@ -156,7 +156,7 @@ class PythonProtocols:
     # Copies keep the values, the gradient and the label, and leave the graph and hooks behind.
 
     def __getstate__(self: Tensor) -> dict[str, Any]:
-        transient = ("_version", "_node", "_view", "_forward_hooks")
+        transient = ("_version", "_node", "_view", "_untracked_base", "_forward_hooks")
         kept = {name: value for name, value in vars(self).items() if name not in transient}
         return kept | {"_requires_grad": self.requires_grad, "label": self.label}
 
@@ -182,7 +182,7 @@ class PythonProtocols:
         twin = memo[id(self)] = object.__new__(type(self))
         kept = self.__getstate__()
         with backend.using(self.device):
-            array = kept.pop("array").copy()
+            array = kept.pop("array").copy("K")
         twin.__setstate__(
             {name: copy.deepcopy(kept[name], memo) for name in kept} | {"array": array}
         )

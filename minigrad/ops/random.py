@@ -11,7 +11,15 @@ import numpy as np
 
 from minigrad.engine.operands import require_floats
 from minigrad.engine.tensor import Tensor, require_tensor
-from minigrad.ops.creation import Options, Sizes, chosen_dtype, chosen_shape, finish, like
+from minigrad.ops.creation import (
+    Options,
+    Sizes,
+    chosen_dtype,
+    chosen_shape,
+    finish,
+    laid_out_like,
+    like,
+)
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import DeviceLike
 from minigrad.runtime.errors import DTypeError, ShapeError
@@ -154,7 +162,7 @@ def rand_like(
     (2, 3)
     """
     options = like(input, options)
-    return rand(input.shape, generator=generator, **options)
+    return laid_out_like(input, rand(input.shape, generator=generator, **options))
 
 
 def randn_like(
@@ -166,7 +174,7 @@ def randn_like(
     (2, 3)
     """
     options = like(input, options)
-    return randn(input.shape, generator=generator, **options)
+    return laid_out_like(input, randn(input.shape, generator=generator, **options))
 
 
 def normal(

@@ -68,6 +68,7 @@ def _amin(a: Array, dim: Shape, keepdim: bool) -> Array:
         "flip(cumsum(flip({g}, {dim}), {dim}), {dim})",
     ),
     samples=[Sample((2, 3), dim=1), Sample((4,), dim=0)],
+    is_contiguous=True,
 )
 def _cumsum(a: Array, dim: int) -> Array:
     totals = a.cumsum(axis=dim, dtype=backend.accumulator(a, a.shape[dim]))
@@ -154,7 +155,7 @@ def any(a: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     >>> mg.any(mg.tensor([False, True]))
     tensor(True)
     """
-    return sum(a != 0, dim, keepdim) > 0
+    return _sum(a != 0, axes.listed(a, dim), keepdim) > 0
 
 
 @composite
@@ -164,7 +165,7 @@ def all(a: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     >>> mg.all(mg.tensor([False, True]))
     tensor(False)
     """
-    return sum(a == 0, dim, keepdim) == 0
+    return _sum(a == 0, axes.listed(a, dim), keepdim) == 0
 
 
 @composite

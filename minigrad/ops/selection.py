@@ -11,6 +11,7 @@ from minigrad.engine.gradients import Patch
 from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
 from minigrad.engine.tensor import Tensor
+from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape
 
 Key: TypeAlias = tuple[Any, ...]  # integers, slices, None, ..., and arrays of integers
@@ -27,7 +28,7 @@ def _send_back(g: Any, key: Key, a_shape: Shape) -> Any:
     is_view=True,
 )
 def index(a: Array, key: Key) -> Array:
-    return a[key]
+    return backend.laid_out(a[key]) if any(map(backend.is_array, key)) else a[key]
 
 
 @op(

@@ -60,6 +60,11 @@ def clone(a: Array) -> Array:
     >>> x.clone().zero_(), x
     (tensor([0., 0.]), tensor([1., 1.]))
     """
+    return a.copy("K")
+
+
+@op(a=Rule(lambda g: g, "{g}"), samples=[Sample((2, 3))], is_contiguous=True)
+def _contiguous(a: Array) -> Array:
     return a.copy()
 
 
@@ -69,7 +74,7 @@ def contiguous(a: Tensor) -> Tensor:
     >>> mg.ones(2, 3).T.contiguous().is_contiguous()
     True
     """
-    return a if a.is_contiguous() else clone(a)
+    return a if a.is_contiguous() else _contiguous(a)
 
 
 @composite
@@ -144,7 +149,7 @@ def squeeze(a: Tensor, dim: axes.Dims = None) -> Tensor:
     >>> mg.squeeze(mg.zeros(1, 3, 1), -1).shape
     (1, 3)
     """
-    dims = axes.several(a, dim)
+    dims = axes.listed(a, dim)
     return _reshape(a, tuple([n for i, n in enumerate(a.shape) if n != 1 or i not in dims]))
 
 

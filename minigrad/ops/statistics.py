@@ -13,6 +13,7 @@ from minigrad.ops.piecewise import where
 from minigrad.ops.reductions import REDUCING, spread
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape
+from minigrad.runtime.dtypes import float16
 
 
 def count(shape: Shape, dim: Shape) -> int:
@@ -68,6 +69,8 @@ def var(
     require_floats("var", a)
     if isinstance(dim, bool):  # PyTorch reads var(False) as unbiased=False
         return var(a, None, dim, keepdim, correction=correction)
+    if a.dtype == float16:  # its squares and their sum soon overflow
+        return var(a.float(), dim, unbiased, keepdim, correction=correction).half()
     freedom = count(a.shape, axes.several(a, dim)) - (
         int(unbiased) if correction is None else correction
     )
@@ -89,7 +92,8 @@ def std(
     tensor(1.)
     """
     require_floats("std", a)
-    return _root(var(a, dim, unbiased, keepdim, correction=correction), 2)
+    wide = a.float() if a.dtype == float16 else a
+    return _root(var(wide, dim, unbiased, keepdim, correction=correction), 2).to(a.dtype)
 
 
 @composite
@@ -106,7 +110,8 @@ def std_mean(
     >>> mg.std_mean(mg.tensor([1.0, 2.0, 3.0]))
     (tensor(1.), tensor(2.))
     """
-    return std(a, dim, unbiased, keepdim, correction=correction), mean(a, dim, keepdim)
+    center = mean(a, None if isinstance(dim, bool) else dim, keepdim)  # a bool is `unbiased`
+    return std(a, dim, unbiased, keepdim, correction=correction), center
 
 
 @composite
@@ -125,6 +130,8 @@ def norm(
     """
     a = a.to(dtype)
     require_floats("norm", a)
+    if a.dtype == float16:
+        return norm(a.float(), p, dim, keepdim).half()
     if p in ("fro", None, 2):
         return _root((a**2).sum(dim, keepdim), 2)
     if p is None or isinstance(p, str):

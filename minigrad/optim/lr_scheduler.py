@@ -32,6 +32,8 @@ class LRScheduler:
     `last_epoch` counts the calls of `step`, and `base_lrs` holds each group's first rate.
     """
 
+    _overwritten: Sequence[Group] = ()  # loaded options, which making this scheduler has changed
+
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         for group in _groups_of(optimizer):
             if last_epoch == -1:
@@ -41,7 +43,7 @@ class LRScheduler:
                     "last_epoch resumes a schedule, but the optimizer has no 'initial_lr'. "
                     "Load the optimizer's state_dict first."
                 )
-        self.optimizer = optimizer
+        self.optimizer, self._overwritten = optimizer, optimizer._loaded_groups
         self.base_lrs = [float(group["initial_lr"]) for group in optimizer.param_groups]
         self.last_epoch = last_epoch
         self._step_count = 0
@@ -74,10 +76,14 @@ class LRScheduler:
 
     def state_dict(self) -> dict[str, Any]:
         """Where the schedule stands. The present rate is in the optimizer's `state_dict`."""
-        return {name: value for name, value in vars(self).items() if name != "optimizer"}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("optimizer", "_overwritten")
+        }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Go on from what `state_dict` gave. Make the scheduler before loading the optimizer."""
+        """Go on from what `state_dict` gave. The optimizer may be loaded before or after."""
         public = {name for name in self.state_dict() if not name.startswith("_")}
         if missing := sorted(public - state_dict.keys()):
             raise ValueError(
@@ -85,6 +91,9 @@ class LRScheduler:
                 f"{', '.join(missing)}. Load it into the kind of scheduler that saved it."
             )
         vars(self).update(copy.deepcopy(state_dict))
+        if self._overwritten is self.optimizer._loaded_groups:  # no load or step has come since
+            for group, loaded in zip(self.optimizer.param_groups, self._overwritten, strict=False):
+                group.update(loaded)
 
     def _rates(self) -> list[float]:
         return [float(group["lr"]) for group in self.optimizer.param_groups]

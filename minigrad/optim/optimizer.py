@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from minigrad.engine import Tensor
@@ -43,6 +43,7 @@ class Optimizer:
 
     _has_stepped = False
     _is_stepping = False
+    _loaded_groups: Sequence[Group] = ()  # as they were loaded, until the next step
 
     def __init__(self, params: Params, defaults: dict[str, Any]) -> None:
         self.defaults = defaults
@@ -128,6 +129,7 @@ class Optimizer:
         self.state = defaultdict(dict, state)
         for ours, theirs in zip(self.param_groups, copy.deepcopy(groups), strict=True):
             ours.update(theirs, params=ours["params"])
+        self._loaded_groups = [dict(group) for group in self.param_groups]
 
     def _fitting_groups(self, state_dict: dict[str, Any]) -> list[Group]:
         try:
@@ -189,14 +191,16 @@ def _announced(step: Callable[..., Any]) -> Callable[..., Any]:
         args = (self, *args)
         for hook in self._pre_hooks:
             args, kwargs = hook(self, args, kwargs) or (args, kwargs)
-        self._is_stepping = self._has_stepped = True
         try:
+            self._is_stepping, self._has_stepped, self._loaded_groups = True, True, ()
             if thread_state.observers:
                 result = _observed(step, *args, **kwargs)
             else:
                 result = step(*args, **kwargs)
-        finally:
             self._is_stepping = False
+        except BaseException:  # not `finally`, which the stop button could cut short
+            self._is_stepping = False
+            raise
         for hook in self._post_hooks:
             hook(self, args, kwargs)
         return result

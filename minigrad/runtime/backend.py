@@ -179,6 +179,24 @@ def shares_memory(a: Array, b: Any) -> bool:
     return type(a) is type(b) and bool(xp(a).may_share_memory(a, b))
 
 
+def laid_out(array: Array, operands: Sequence[Any] = ()) -> Array:
+    """The array in the memory order of the first operand that has its shape, or else row by row.
+
+    That is PyTorch's rule, and NumPy has others. It decides whether a later `reshape` is a view.
+    """
+    for model in operands:
+        if type(model) is type(array) and model.shape == array.shape and 0 not in model.strides:
+            if model.flags.c_contiguous:
+                break
+            with using(device_of(array)) as module:
+                copy = module.empty_like(model, dtype=array.dtype)
+                if copy.strides == array.strides:
+                    return array
+                copy[...] = array
+            return copy
+    return array if array.flags.c_contiguous else run(device_of(array), array.copy)
+
+
 SHORT_SUM = 256  # terms, which float32 can add one by one
 
 
@@ -242,12 +260,14 @@ def _download(array: Array) -> Array:
 
 
 # The extremes of the indices seen on a GPU since the last wait, for each range that they must fit.
-_deferred: dict[tuple[device, str, int, int], tuple[Array, Array]] = {}
+_deferred: dict[tuple[device, str, int, int, type[Exception]], tuple[Array, Array]] = {}
 _MAX_DEFERRED = 64
 
 
-def check_range(indices: Array, low: int, high: int, message: str) -> None:
-    """Raise an `IndexError` unless `low <= indices < high`. `message` holds `{value}`.
+def check_range(
+    indices: Array, low: int, high: int, message: str, error: type[Exception] = IndexError
+) -> None:
+    """Raise the error unless `low <= indices < high`. `message` holds `{value}`.
 
     CuPy wraps a bad index around silently, and reading an index back would stall the GPU at
     every step. So there the extremes stay on the device until something waits for it anyway.
@@ -258,9 +278,9 @@ def check_range(indices: Array, low: int, high: int, message: str) -> None:
     with using(where) as module:
         least, most = indices.min(), indices.max()
         if where is CPU:
-            _raise_if_outside(int(least), int(most), low, high, message)
+            _raise_if_outside(int(least), int(most), low, high, message, error)
             return
-        key = (where, message, low, high)
+        key = (where, message, low, high, error)
         if key in _deferred:
             least = module.minimum(least, _deferred[key][0])
             most = module.maximum(most, _deferred[key][1])
@@ -279,18 +299,20 @@ def raise_deferred_errors() -> None:
     with using(where) as cupy:  # One download settles all checks of a device.
         pairs = [pair for key, pair in checks if key[0] is where]
         extremes = iter(_download(cupy.stack([end for pair in pairs for end in pair])).tolist())
-    for (checked_on, message, low, high), pair in checks:
+    for (checked_on, message, low, high, error), pair in checks:
         if checked_on is where:
             late = f"{message} (On a GPU this is reported at the next wait, after the op itself.)"
-            _raise_if_outside(next(extremes), next(extremes), low, high, late)
+            _raise_if_outside(next(extremes), next(extremes), low, high, late, error)
         else:
-            _deferred[checked_on, message, low, high] = pair
+            _deferred[checked_on, message, low, high, error] = pair
     raise_deferred_errors()
 
 
-def _raise_if_outside(least: int, most: int, low: int, high: int, message: str) -> None:
+def _raise_if_outside(
+    least: int, most: int, low: int, high: int, message: str, error: type[Exception]
+) -> None:
     if least < low or most >= high:
-        raise IndexError(message.replace("{value}", str(least if least < low else most)))
+        raise error(message.replace("{value}", str(least if least < low else most)))
 
 
 def keep_freed_memory() -> None:

@@ -17,27 +17,24 @@ class GradMode:
         self.enabled = enabled
 
     def __enter__(self) -> None:
-        state.outer_grad_modes += (state.grad_enabled,)
-        state.grad_enabled = self.enabled
+        outer = (*state.outer_grad_modes, state.grad_enabled)
+        state.outer_grad_modes, state.grad_enabled = outer, self.enabled  # no interrupt parts these
 
     def __exit__(self, *exception: object) -> None:
-        state.grad_enabled = state.outer_grad_modes[-1]
-        state.outer_grad_modes = state.outer_grad_modes[:-1]
+        *state.outer_grad_modes, state.grad_enabled = state.outer_grad_modes
 
     def __call__(self, function: Function) -> Function:
-        mode = GradMode(self.enabled)
+        mode = {"grad_enabled": self.enabled}
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            with mode:
-                return function(*args, **kwargs)
+            return state.run(mode, function, *args, **kwargs)
 
         def generate(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
             # The caller's code runs between two yields, in the caller's own mode.
             generator, sent = function(*args, **kwargs), None
             while True:
                 try:
-                    with mode:
-                        item = generator.send(sent)
+                    item = state.run(mode, generator.send, sent)
                 except StopIteration as stop:
                     return stop.value
                 sent = yield item

@@ -77,7 +77,7 @@ class _State(threading.local):
 
     def reset(self) -> None:
         self.grad_enabled = True
-        self.outer_grad_modes: tuple[bool, ...] = ()
+        self.outer_grad_modes: Sequence[bool] = ()
         self.use_kernels = True
         self.in_backward = False  # ops that run now belong to a rule or a hook
         self.scope: Any = None  # the innermost `provenance.Scope`

@@ -1,9 +1,12 @@
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
 
 import minigrad as mg
+from minigrad.engine import inplace
+from minigrad.engine.gradients import Erasure
 
 
 def leaf(data):
@@ -194,3 +197,72 @@ def assert_refused_or_right(program, arrays, code):
     except mg.GraphError:
         return
     assert verdict.passed, code
+
+
+@pytest.mark.parametrize(
+    "write", [lambda v, w: v.mul_(5), lambda v, w: v[0].zero_(), lambda v, w: v.copy_(w[:2])]
+)
+def test_a_view_made_under_no_grad_refuses_a_recorded_write(write):
+    w = leaf([1.0, 2.0, 3.0])
+    h = w * 2
+    with mg.no_grad():
+        v = h[:2]
+    with pytest.raises(mg.GraphError, match="view made under no_grad"):
+        write(v, w)
+    with mg.no_grad():
+        write(v, w)
+    h.sum().backward()
+    assert w.grad.tolist() == [2, 2, 2]
+
+
+def test_a_view_of_plain_data_may_be_made_under_no_grad_and_written_later():
+    data = mg.zeros(3)
+    with mg.no_grad():
+        v = data[:2]
+    v += 1
+    assert data.tolist() == [1, 1, 0]
+    with pytest.raises(mg.GraphError, match="view made under no_grad"):
+        v += leaf([1.0, 2.0])
+
+
+@pytest.mark.parametrize("rows", ["t", "[t]"])
+def test_filling_a_large_buffer_copies_it_only_a_few_times(rows, monkeypatch):
+    w, out = leaf(np.ones((32, 64))), mg.zeros(200, 32, 64).double()
+    copies, applied = [], Erasure.applied
+    monkeypatch.setattr(
+        Erasure, "applied", lambda x, in_place: copies.append(not in_place) or applied(x, in_place)
+    )
+    tracemalloc.start()
+    for t in range(200):
+        tracemalloc.reset_peak()
+        before = tracemalloc.get_traced_memory()[0]
+        out[eval(rows)] = w * t
+        assert tracemalloc.get_traced_memory()[1] - before < out.array.nbytes / 10
+    tracemalloc.stop()
+    out.sum().backward()
+    assert (w.grad == sum(range(200))).all() and copies == [True] + [False] * 198
+
+
+@pytest.mark.parametrize("code", IDIOMS)
+def test_everyday_code_on_buffers_too_large_to_copy(code, device, monkeypatch):
+    monkeypatch.setattr(inplace, "MAX_COPIED", 0)
+    test_everyday_code_gives_pytorchs_answers(code, device)
+
+
+@pytest.mark.parametrize("batch", range(3))
+def test_random_programs_on_buffers_too_large_to_copy(batch, monkeypatch):
+    monkeypatch.setattr(inplace, "MAX_COPIED", 0)
+    test_random_programs_are_right_or_refused(batch)
+
+
+def test_a_gradient_that_someone_holds_is_not_erased(monkeypatch):
+    monkeypatch.setattr(inplace, "MAX_COPIED", 0)
+    out, held = leaf([1.0, 1.0, 1.0]) * 1, mg.ones(3)
+    out[0] = 0
+    out.register_hook(lambda g: held)
+    out[1] = 0
+    kept = out.node
+    out[2] = 0
+    found = mg.autograd.gradients(out.sum())
+    assert held.tolist() == [1, 1, 1]
+    assert [g.tolist() for x, g in found.items() if x.node is kept] == [[1, 1, 0]]

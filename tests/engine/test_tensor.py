@@ -55,8 +55,8 @@ def test_python_protocols(device):
     assert {t: 1}[t] == 1
 
 
-def test_a_uint8_index_holds_integers():
-    assert mg.tensor([10, 20, 30])[mg.tensor([1, 1, 0], dtype=mg.uint8)].tolist() == [20, 20, 10]
+def test_a_uint8_index_that_cannot_be_a_mask_holds_integers():
+    assert mg.tensor([10, 20, 30])[mg.tensor([2, 0], dtype=mg.uint8)].tolist() == [30, 10]
 
 
 def test_numpy_shares_memory_and_tensor_copies():

@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -77,3 +78,21 @@ def test_a_task_runs_once_whoever_makes_the_call():
     tasks = [threads.Task(lambda n: calls.append(n) or n * n, n) for n in range(200)]
     assert threads.results(tasks) == threads.results(tasks) == [n * n for n in range(200)]
     assert sorted(calls) == list(range(200))
+
+
+def test_a_mac_uses_its_cores_although_its_blas_cannot_be_steered(monkeypatch):
+    monkeypatch.undo()
+    monkeypatch.setattr(threads, "_blas", list)
+    monkeypatch.setattr(threads.os, "cpu_count", lambda: 6)
+    monkeypatch.setattr(threads.sys, "platform", "darwin")
+    assert threads.count.__wrapped__() == 6
+
+
+def test_a_worker_limits_mkl_and_openmp_for_itself(monkeypatch):
+    mkl, openmp = mock.Mock(internal_api="mkl"), mock.Mock(user_api="openmp")
+    monkeypatch.setattr(threads, "_libraries", lambda: [mkl, openmp])
+    has_run = threading.Event()
+    threads._queue.__wrapped__(1, 0).put(mock.Mock(attempt=has_run.set))
+    assert has_run.wait(30)
+    mkl.dynlib.MKL_Set_Num_Threads_Local.assert_called_once_with(1)
+    openmp.dynlib.omp_set_num_threads.assert_called_once_with(1)

@@ -203,3 +203,46 @@ def test_making(expression):
 )
 def test_repr(data):
     assert repr(mg.tensor(data)) == repr(torch.tensor(data))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "m.std_mean(x, True)",
+        "m.std_mean(x, False)",
+        "m.std_mean(x, 1, False)",
+        "x.std(False), x.var(True)",
+        "x[:1, :1].squeeze(())",
+        "(x > 0).any(()), (x > 0).all(())",
+        "x.sum(()), x.mean(()), x.amax(()), x.flip(()), x.count_nonzero(())",
+    ],
+)
+def test_an_argument_by_position_means_what_it_does_in_pytorch(code):
+    parity.check(lambda m, x: eval(code), np.random.default_rng(0).normal(size=(2, 3)))
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "argmax", "max", "squeeze", "softmax"])
+def test_true_is_no_dim(name):
+    with pytest.raises(TypeError, match="keepdim=True"):
+        getattr(mg.ones(2, 3), name)(True)
+
+
+def test_a_uint8_index_that_could_be_a_mask_is_refused():
+    x, bytes_ = mg.tensor([10, 20, 30]), mg.tensor([1, 0, 1]).byte()
+    for attempt in (
+        lambda: x[bytes_],
+        lambda: x[None][..., bytes_],
+        lambda: x.__setitem__(bytes_, 0),
+    ):
+        with pytest.raises(IndexError, match=r"\.bool\(\) or \.long\(\)"):
+            attempt()
+    assert (x[bytes_.bool()].tolist(), x[bytes_.long()].tolist()) == ([10, 30], [20, 10, 20])
+
+
+def test_a_singular_matrix_is_the_same_error_on_every_device(device):
+    singular = mg.tensor([[1.0, 2.0], [2.0, 4.0]], device=device, requires_grad=True)
+    with pytest.raises(mg.ShapeError, match="singular"):
+        singular.inverse()
+    with pytest.raises(mg.ShapeError, match="singular"):
+        mg.autograd.grad(singular.det(), singular)[0].tolist()
+    assert mg.full((1, 1), mg.nan, device=device).inverse().isnan()

@@ -31,6 +31,7 @@ TWINS = {
     "log_loss": lambda p, y: -(y * p.log() + (1 - y) * (1 - p).log()),
     "cast": lambda a, dtype: a.to(getattr(torch, dtype.name)),
     "move": lambda a, source, target: a.clone(),
+    "contiguous": lambda a: a.contiguous() + 0,
     "expand": lambda a, shape: a.expand(shape),
     "sum_to": lambda a, shape: a.sum_to_size(shape),
     "index": lambda a, key: a[key],

@@ -182,3 +182,32 @@ def test_stepping_before_the_optimizer_warns():
 def test_mistakes_are_explained(make, error, message):
     with pytest.raises(error, match=message):
         make(new_optimizer(kind="Adagrad"))
+
+
+@pytest.mark.parametrize("order", ["make, load, load", "load, make, load"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: [optim.lr_scheduler.OneCycleLR(x, 1.0, total_steps=20)],
+        lambda x: [optim.lr_scheduler.LambdaLR(x, lambda epoch: 0.5**epoch)],
+        lambda x: [optim.lr_scheduler.LambdaLR(x, lambda _: 3), optim.lr_scheduler.StepLR(x, 1)],
+    ],
+)
+def test_a_schedule_resumes_in_either_order(make, order):
+    def options_over(steps, optimizer, schedulers):
+        seen = []
+        for _ in range(steps):
+            seen.append([optimizer.param_groups[0][name] for name in ("lr", "momentum")])
+            for each in (optimizer, *schedulers):
+                each.step()
+        return seen
+
+    first, second = (optim.SGD([mg.ones(1, requires_grad=True)], 0.1, 0.9) for _ in range(2))
+    schedulers = make(first)
+    options_over(8, first, schedulers)
+    resumed = make(second) if order.startswith("make") else None
+    second.load_state_dict(first.state_dict())
+    resumed = resumed or make(second)
+    for new, old in zip(resumed, schedulers, strict=True):
+        new.load_state_dict(old.state_dict())
+    assert options_over(5, second, resumed) == options_over(5, first, schedulers)

@@ -5,7 +5,7 @@ from minigrad.diagnose.evidence.losses import LABEL_LOSSES
 from minigrad.diagnose.evidence.records import Graph, Operation
 
 LOSSES = LABEL_LOSSES | {"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"}
-REARRANGING = {"reshape", "transpose", "permute", "clone", "cast", "move"}
+REARRANGING = {"reshape", "transpose", "permute", "clone", "contiguous", "cast", "move"}
 
 
 def loss_inputs(graph: Graph) -> dict[Operation, str]:

@@ -16,6 +16,7 @@ from minigrad.engine.fused import Vjp
 from minigrad.kernels.cpu import threads
 from minigrad.kernels.cpu.common import is_large, uses_blas
 from minigrad.nn.convolution import _conv2d
+from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape
 
 BLOCK = 2**19  # elements of the unfolded input
@@ -127,11 +128,12 @@ def conv2d(
         def backward(i: int) -> dict[str, Array]:
             images, grad_output = input[blocks[i]], np.ascontiguousarray(g[blocks[i]])
             grad = matrices(grad_output.reshape(len(images), -1, places).swapaxes(0, 1))
-            sums = {"bias": (grad @ np.ones(grad.shape[2], g.dtype)).sum(axis=0)}
+            sums = {"bias": backend.sum(grad @ np.ones(grad.shape[2], g.dtype), (0,))}
             if "weight" in needed:
                 unfolded = matrices(windows.unfold(images) if kept[i] is None else kept[i])
                 terms = matmul(grad, unfolded.mT, np.empty((len(grad), *filters.shape), g.dtype))
-                sums["weight"] = (terms.sum(0) if len(terms) > 1 else terms).reshape(weight.shape)
+                total = backend.sum(terms, (0,)) if len(terms) > 1 else terms
+                sums["weight"] = total.reshape(weight.shape)
             if "input" in needed:
                 grad_unfolded = np.empty((filters.shape[1], len(images), places), g.dtype)
                 matmul(filters.T, grad, matrices(grad_unfolded))

@@ -12,6 +12,7 @@ import contextvars
 import functools
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
@@ -39,13 +40,19 @@ class _Blas(NamedTuple):
 
 
 @functools.cache
-def _blas() -> list[_Blas]:
-    """NumPy's BLAS. Empty if it cannot be steered."""
+def _libraries() -> list[Any]:
+    """The BLAS and OpenMP libraries that are loaded, and that can be steered."""
     try:
         from threadpoolctl import ThreadpoolController
     except ModuleNotFoundError:
         return []
-    found = ThreadpoolController().select(user_api="blas").lib_controllers
+    return ThreadpoolController().lib_controllers
+
+
+@functools.cache
+def _blas() -> list[_Blas]:
+    """NumPy's BLAS. Empty for Apple's Accelerate, which manages its threads by itself."""
+    found = [library for library in _libraries() if library.user_api == "blas"]
     own = [library for library in found if "numpy" in library.filepath]
     return [_Blas(*_controls(library), library.num_threads) for library in own or found]
 
@@ -66,7 +73,8 @@ def _controls(library: Any) -> tuple[Callable[[], int], Callable[[int], object]]
 @functools.cache
 def count() -> int:
     """As many as BLAS would use, so `OPENBLAS_NUM_THREADS` and its kin limit them too."""
-    return min(max([library.threads for library in _blas()], default=1), MAX_THREADS)
+    cores = (os.cpu_count() or 1) if sys.platform == "darwin" else 1
+    return min(max([library.threads for library in _blas()], default=cores), MAX_THREADS)
 
 
 _lock = threading.RLock()
@@ -142,6 +150,12 @@ def _queue(workers: int, process: int) -> SimpleQueue[Task[Any]]:
     queue: SimpleQueue[Task[Any]] = SimpleQueue()
 
     def work() -> None:
+        # MKL and OpenMP have a limit for each thread, so the caller's does not hold here.
+        for library in _libraries():
+            if library.internal_api == "mkl":
+                library.dynlib.MKL_Set_Num_Threads_Local(1)
+            elif library.user_api == "openmp":
+                library.dynlib.omp_set_num_threads(1)
         while True:
             queue.get().attempt()
 

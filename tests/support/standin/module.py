@@ -61,7 +61,16 @@ def sorting(sort):
     return function
 
 
+def inverse(a):
+    """CuPy does not check its pivots, so a singular matrix gives infinities and no error."""
+    try:
+        return np.linalg.inv(a)
+    except np.linalg.LinAlgError:
+        return np.full_like(a, np.inf)
+
+
 UNLIKE_NUMPY = {
+    "linalg.inv": inverse,
     "empty": poisoned(np.empty),
     "empty_like": poisoned(np.empty_like),
     "sort": sorting(np.sort),
