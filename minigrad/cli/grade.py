@@ -46,6 +46,7 @@ def add_parser(subparsers: Any) -> None:
     mark = parser.add_argument_group("how to mark")
     lists: dict[str, Any] = {"action": "append", "default": []}
     add(mark, "--roster", "FILE", "the class, as CSV or one a line, to find who is missing")
+    add(mark, "--encoding", "NAME", "of a roster that is not Unicode: windows-1252, say", type=str)
     add(mark, "--exercises", "FILE", "a Python file with exercises of your own", **lists)
     mark.add_argument("--no-bundled", action="store_true", help="leave out minigrad's exercises")
     only = "mark these lessons or exercises, such as 3,4 (all that were handed in)"
@@ -78,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
             paths,
             Settings(arguments.seed, limits, arguments.exercises, not arguments.no_bundled),
             only=arguments.only,
-            roster=read_roster(arguments.roster) if arguments.roster else None,
+            roster=read_roster(arguments.roster, arguments.encoding) if arguments.roster else None,
             jobs=arguments.jobs,
             lessons=list(shipped_lessons().glob("*.ipynb")),
             ignored=outputs,

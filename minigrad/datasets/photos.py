@@ -132,9 +132,10 @@ def load_photo(path: str) -> "Image":
         Image.init()
         try:
             image = Image.open(file, formats=[name for name in FORMATS if name in Image.OPEN])
+            has_16_bits = ";16" in str(image.tile) or image.mode.startswith("I")
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
-            return as_rgb(image)
+            rgb = as_rgb(image)
         except Image.DecompressionBombError as error:
             raise ValueError(f"cannot read {path}: {error} Scale it down.") from None
         except (
@@ -151,6 +152,22 @@ def load_photo(path: str) -> "Image":
                 f"cannot read {path}: it is damaged, or not a picture{detail}. "
                 "Copy it again, or remove it."
             ) from None
+    if reason := why_blank(image, rgb, has_16_bits):
+        raise ValueError(f"cannot read {path}: {reason}, or give ImageFolder a loader of your own.")
+    return rgb
+
+
+def why_blank(image: "Image", rgb: "Image", has_16_bits: bool) -> str | None:
+    """Why the picture would be lost. To scale each by its own range would make them unlike."""
+    if image.mode == "F" or (image.mode == "I" and image.format == "TIFF"):
+        return "its pixels are floats or signed integers, which have no set white. Save it as 8-bit"
+    if has_16_bits and np.asarray(rgb).max() < 16:
+        return "it has 16 bits but uses at most 12, so it would be black. Save it as 8-bit"
+    if image.has_transparency_data and np.asarray(rgb).min() >= 240:
+        opacity = np.asarray(image.convert("RGBA"))[..., 3]
+        if opacity.min() < opacity.max():
+            return "it is white on transparency, so it would be blank. Save it with a background"
+    return None
 
 
 def as_rgb(image: "Image") -> "Image":

@@ -1,11 +1,36 @@
-"""Write a file so that a crash, a full disk or an interrupt never leaves half of it."""
+"""Turn a file's bytes into text, and write a file so that no crash leaves half of it."""
 
+import codecs
 import contextlib
 import os
 import time
 from pathlib import Path
 
 PAUSES = (0.02, 0.1, 0.5)  # seconds
+
+
+def decode(content: bytes, encoding: str | None = None, fix: str = "Save it as UTF-8") -> str:
+    """UTF-8, or UTF-16 with its byte-order mark. Any other encoding must be named.
+
+    Nothing tells the old encodings apart: one byte is þ in Windows-1252 and ş in Windows-1254.
+    """
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = encoding or ("UTF-16" if is_utf16 else "UTF-8")
+    try:
+        text = content.decode(encoding)
+    except LookupError:
+        raise ValueError(f"Python knows no text encoding called {encoding!r}") from None
+    except UnicodeDecodeError as error:
+        before, byte = error.object[: error.start].decode(encoding), error.object[error.start]
+    else:
+        if "\0" not in text:  # No text has zeros, but UTF-16 without its mark reads as if it had.
+            return text.removeprefix("\ufeff")
+        before, byte = text.partition("\0")[0], 0
+    line = len(f"{before}.".encode().splitlines())
+    raise ValueError(
+        f"line {line} is not {encoding} text (byte {byte:#04x}), so the file is in another "
+        f"encoding, or damaged. {fix}"
+    )
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:

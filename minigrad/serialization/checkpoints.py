@@ -128,6 +128,12 @@ def _largest_for(start: bytes, name: str) -> int:
         raise Unfit("it is empty. If it is an open file that was just written, call .seek(0).")
     if start.startswith(b"\x80") or (start.startswith(b"PK") and b"data.pkl" in start):
         raise Unfit(_about_pickles(name))
+    if start.startswith(b"\x93NUMPY") or (start.startswith(b"PK") and b".npy" in start):
+        raise Unfit("it is a NumPy file. Read it with np.load, and give an array to mg.from_numpy.")
+    if start.startswith((b"PK\3\4", b"\x1f\x8b")):
+        raise Unfit("it is a zip or gzip archive. Unpack it first.")
+    if start.startswith(b"\x89HDF"):
+        raise Unfit("it is an HDF5 file, as Keras writes. Read its arrays with h5py.")
     # Byte-order marks, white space and UTF-16's zeros may come before the first brace.
     if start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] in (b"{", b"[", b""):
         return json_format.LARGEST

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.runtime import dtypes
+from minigrad.runtime import dtypes, files
 from minigrad.runtime.backend import Array, Shape
 from minigrad.runtime.dtypes import DType
 from minigrad.serialization import tree
@@ -73,17 +73,11 @@ def _laid_out(node: Any, indent: str) -> str:
 
 
 def read(data: bytes, locate: Locate) -> Any:
-    return tree.decode(parse(_as_text(data)), _fetch, locate)
-
-
-def _as_text(data: bytes) -> str:
-    """An editor may have saved the file again, in its own favourite encoding."""
-    for encoding in (json.detect_encoding(data), "cp1252"):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    raise Unfit("it is damaged: it starts like JSON, but is no text.")
+    try:
+        text = files.decode(data)
+    except ValueError as error:
+        raise Unfit(f"{error}.") from None
+    return tree.decode(parse(text), _fetch, locate)
 
 
 def parse(text: str) -> Any:

@@ -335,3 +335,12 @@ def test_mistakes_are_named_and_nothing_is_written(here, words, message):
     run = grade(*words.split())
     assert run.status == 1 and message in run.err
     assert {path: path.read_bytes() for path in here.iterdir()} == before
+
+
+def test_a_roster_in_an_old_encoding_needs_its_name(here):
+    write(here, {"s-1.ipynb": sheet(), "r.csv": "Name\ns-1\nAyşe Yılmaz\n".encode("cp1254")})
+    words = ["s-1.ipynb", "--exercises", "ours.py", "--roster", "r.csv"]
+    refused = grade(*words)
+    assert refused.status == 1
+    assert re.search(r"r\.csv: line 3 .* --encoding windows-1252", refused.err)
+    assert "Ayşe Yılmaz" in grade(*words, "--encoding", "windows-1254").out

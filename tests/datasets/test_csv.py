@@ -44,7 +44,7 @@ FORMS = {
     "pandas' index": "," + HEAD + "0,5.5,1200,pear\n1,-0.25,30,pêche\n2,7,4,pear\n",
     "repeated header": PLAIN.replace("7,", HEAD + "7,"),
     "no last line end": PLAIN.strip(),
-    "windows": GERMAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows": GERMAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "excel's unicode text": PLAIN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "gzip": gzip.compress(PLAIN.replace("\n", "\r").encode("utf-8-sig")),
 }
@@ -157,7 +157,7 @@ def test_an_unclear_decimal_mark_is_settled_by_the_option_or_by_other_cells(read
         (PLAIN + '1,2,"pear\n3,4,pear\n', {}, "row 5 cannot be split"),
         (PLAIN + '1,2,"pear\n3,4,"pear\n', {}, "row 5 cannot be split"),
         (PLAIN + "12.25,1234,Total", {}, "row 5, column C ('kind') holds 'Total'"),
-        (HEAD + "cm,g,\n" + BODY, {"missing": "drop"}, "gives units"),
+        (HEAD + "cm,g,name\n" + BODY, {}, "gives units"),
         (PLAIN + "1,2,Pear", {}, "'Pear', but row 2 holds 'pear'"),
         (PLAIN + "1,2,pear.", {}, "'pear.', but row 2 holds 'pear'"),
         (PLAIN + "1,2,ｐｅａｒ", {}, "but row 2 holds 'pear'"),
@@ -180,7 +180,12 @@ def test_an_unclear_decimal_mark_is_settled_by_the_option_or_by_other_cells(read
         ("0,1,2\n5,6,7\n8,9,1", {}, "row 1 (0, 1, 2) may be a header"),
         ("2023,kind\n" + "1,a\n2,b\n" * 8, {}, "row 1 (2023, kind) may be a header"),
         ("colour,kind\nred,fig\nred,pear", {}, "may be a header"),
-        ("a,b\n1,5,2\n3,5,4", {}, "row 1 has 2 names, but row 2 has 3 cells"),
+        ("a,b\n1,5,2\n3,5,4", {}, "row 1 has 2 names for 3 columns"),
+        ("a,b\n1,5,2\n3,5,4", {"header": True}, "row 1 has 2 names for 3 columns"),
+        (",,kind\n" + BODY, {"header": True}, "row 1 has 1 names for 3 columns"),
+        ("a,b\n1,No\n2,no\n3,Yes", {}, "row 3, column B ('b') holds 'no', but row 2 holds 'No'"),
+        ("a,b\nM,1\nm,2", {"categorical": "a"}, "'m', but row 2 holds 'M'"),
+        (PLAIN.encode("cp1252"), {}, "line 3 is not UTF-8"),
         ("weight\n1,5\n2,5", {}, "row 1 has 1 names"),
         ("a\n1\n2", {}, "only one column"),
         (HEAD, {"target": "kind"}, "no rows of data"),
@@ -201,12 +206,117 @@ def test_the_options_that_errors_suggest_work(read):
     assert values(read("0,1,2\n5,6,7", header=True)) == [[[5, 6]], [7]]
     assert values(read("0,1,2\n5,6,7", header=False)) == [[[0, 1], [5, 6]], [2, 7]]
     assert values(read("Title\n1,5\n2,6", header=False)) == [[[1], [2]], [5, 6]]
-    assert values(read("1:2\n3:4", separator=":")) == [[[1], [3]], [2, 4]]
+    assert values(read("2:1\n3:4", separator=":")) == [[[2], [3]], [1, 4]]
     assert values(read("x\n1,5\n2,5", None, separator=";")) == [[[1.5], [2.5]]]
     assert read("2023,kind\n1,a\n2,b", "kind").feature_names == ["2023"]
     assert read(PLAIN + "1,2,Pear", categorical="kind").classes == ["Pear", "pear", "pêche"]
+    assert read(PLAIN.encode("cp1252"), encoding="windows-1252").classes == ["pear", "pêche"]
+    assert values(read("Title\n5,1\n2,6", skip_rows=1)) == [[[5], [2]], [1, 6]]
+    genes = read("a,b\nAa,1\naa,2", categorical={"a": ["AA", "Aa", "aa"]})
+    assert values(genes)[0] == [[0, 1, 0], [0, 0, 1]]
     assert read("a,b\n1,10\n2,9", categorical="b").classes == ["9", "10"]
     assert read("a,b\n1,NA\n2,EU", missing_marks=[]).classes == ["EU", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ('review\tx\ty\n"I liked it\t1\t0\nfine\t2\t1\nreally"\t3\t0\nbad\t4\t1\n', 2),
+        ('x,shop,y\n1,north,0\n2,",1\n3,",0\n4,south,1\n', 3),
+    ],
+    ids=["a quotation over three rows", "ditto marks"],
+)
+def test_stray_quotes_swallow_no_rows(read, text, row):
+    with pytest.raises(ValueError, match=f"row {row} cannot be split.*quoted=False"):
+        read(text, "y", features="x")
+    table = read(text, "y", features="x", quoted=False)
+    assert values(table) == [[[1], [2], [3], [4]], [0, 1, 0, 1]]
+
+
+def test_a_cell_whose_lines_look_like_rows_is_read_on_request(read):
+    text = 'x,note\n1,"first\nsecond, and last"\n2,none\n'
+    with pytest.raises(ValueError, match=r"row 2 .* or True if they enclose cells"):
+        read(text, None, drop="note")
+    assert values(read(text, None, drop="note", quoted=True)) == [[[1], [2]]]
+
+
+@pytest.mark.parametrize(
+    ("text", "drop", "targets"),
+    [
+        ("country,2019,2020\nChad,1,2\nPeru,3,4\n", [0], [2, 4]),
+        ("id,2019,2020\n7,1,2\n8,3,4\n", [0], [2, 4]),
+        (",2019,2020\nChad,1,2\nPeru,3,4\n", [0], [2, 4]),
+        ("400,410,label\n0.5,0.25,a\n0.75,0.5,b\n", [], [0, 1]),
+        ("2019,2020,2021\n5,1,2\n3,3,4\n", [], [2, 4]),
+    ],
+    ids=range(5),
+)
+def test_a_header_of_numbers_is_not_taken_for_data(read, text, drop, targets):
+    with pytest.raises(ValueError, match=r"row 1 .* may be a header.*header=True"):
+        read(text, drop=drop)
+    assert values(read(text, drop=drop, header=True))[1] == targets
+    assert values(read("Sales\n\n" + text, drop=drop, header=True))[1] == targets
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("id,a,b\n#1,3,0\n#2,,\n#3,6,1\n", [3, np.nan, 6]),
+        ("id,a,b\n# 1,3,0\n# 2,,\n# 3,6,1\n", [3, np.nan, 6]),
+        ("id,a,b\nAnn,3,0\nBo,6,1\n\nCy,,\n", [3, 6, np.nan]),
+        ("a,b\n3,0\n,\n\n6,1\n", [3, np.nan, 6]),
+        ("a\n3\n\n6\n\n", [3, np.nan, 6]),
+        ('a\n""\n6\n""\n', [np.nan, 6, np.nan]),
+    ],
+    ids=range(6),
+)
+def test_a_row_with_missing_values_is_no_comment_note_or_gap(read, text, expected):
+    table = read(text, None, features="a", missing="nan")
+    np.testing.assert_equal(table.tensors[0].numpy()[:, 0], expected)
+    with pytest.raises(ValueError, match="is empty, and a value is needed"):
+        read(text, None, features="a")
+
+
+def test_a_data_row_that_resembles_the_header_is_kept(read):
+    assert values(read("0,1\n0,1\n1,1", header=True)) == [[[0], [1]], [1, 1]]
+    with pytest.raises(ValueError, match="may be a header"):
+        read("none,fig\n1,pear\n2,pear", missing_marks=["none"], missing="nan")
+
+
+@pytest.mark.parametrize(
+    "title", ["Fruit\n", "Fruit,,\n", "Fruit, by hand\n\n", "# a, b, c, d\n\n"]
+)
+def test_a_title_above_data_with_no_header_is_passed_over(read, title):
+    assert values(read(title + BODY, header=False))[1] == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        range(1_700_000_001, 1_700_000_061),
+        [0, 1_700_000_001, 1_700_000_002],
+        [2460000.5, 2460000.51, 2460000.52],
+    ],
+    ids=["Unix times", "with an outlier", "Julian dates"],
+)
+def test_values_that_float32_would_merge_are_refused(read, numbers):
+    text = "time,y\n" + "".join(f"{number},1\n" for number in numbers)
+    with pytest.raises(ValueError, match=r"column A \('time'\).*equal.*dtype=mg.float64"):
+        read(text)
+    assert values(read(text, dtype=mg.float64))[0] == [[number] for number in numbers]
+
+
+def test_a_target_that_float32_would_merge_is_refused(read):
+    with pytest.raises(ValueError, match=r"column B \('y'\).*equal"):
+        read("x,y\n1,1700000000.5\n2,1700000001.5")
+
+
+def test_mere_rounding_to_float32_is_no_error(read):
+    noise = np.random.default_rng(0).uniform(40.5, 41, 5000)
+    assert len(np.unique(noise.astype(np.float32))) < len(noise)
+    for numbers in (noise.tolist(), [0.3, 0.1 + 0.2], [123_456_789, 987_654_321]):
+        table = read("x\n" + "\n".join(map(str, numbers)), None)
+        np.testing.assert_equal(table.tensors[0].numpy()[:, 0], np.float32(numbers))
 
 
 HOMES = (
@@ -229,7 +339,9 @@ def test_a_test_file_is_numbered_like_the_training_file(read):
     assert values(test) == [[[0, 1, 9]], [train.classes.index("yes")]]
     assert (test.classes, test.feature_names) == (train.classes, train.feature_names)
     assert values(read("price,city\n9,Bern\n", None, like=train)) == [[[1, 0, 9]]]
-    with pytest.raises(ValueError, match=r"row 2, column B .* 'Rome', which the table given"):
+    with pytest.raises(
+        ValueError, match=r"row 2, column B .* 'Rome', which is not among the values"
+    ):
         read("price,city\n9,Rome\n", None, like=train)
 
 
@@ -237,6 +349,8 @@ def test_missing_cells_can_be_dropped_or_kept(read, capsys):
     text = "a,b,c\n1,?,0\n2,3,1\n-999,4,0\n"
     assert values(read(text, missing="drop", missing_marks=["?", -999])) == [[[2, 3]], [1]]
     assert "Left out 2 of 3 rows" in capsys.readouterr().err
+    assert values(read(HEAD + "cm,g,\n" + BODY, missing="drop")) == values(read(PLAIN))
+    assert "Left out 1 of 4 rows" in capsys.readouterr().err
     kept = read(text, missing="nan").tensors[0].numpy()
     np.testing.assert_equal(kept, [[1, np.nan], [2, 3], [-999, 4]])
 
@@ -256,7 +370,9 @@ def test_each_limit_is_kept(read, monkeypatch, module, limit, size):
         read(PLAIN, categorical="weight")
 
 
-@pytest.mark.parametrize("bad", [{"missing": "mean"}, {"header": 0}, {"separator": ", "}])
+@pytest.mark.parametrize(
+    "bad", [{"missing": "mean"}, {"header": 0}, {"separator": ", "}, {"dtype": mg.int64}]
+)
 def test_a_bad_option_is_named(read, bad):
     with pytest.raises(ValueError, match=f"{next(iter(bad))} must be"):
         read(PLAIN, **bad)

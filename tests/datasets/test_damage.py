@@ -40,7 +40,7 @@ def survivors(read, content, path, count=250):
             # Our own errors come from a `raise` in the package, and not from NumPy or Python.
             if type(cause) is ValueError and read is not photos.load_photo:
                 origin = traceback.extract_tb(cause.__traceback__)[-1]
-                assert origin.line.startswith("raise") and "datasets" in origin.filename, each
+                assert origin.line.startswith("raise") and "minigrad" in origin.filename, each
             refused += 1
     assert refused
     return results
@@ -68,7 +68,10 @@ def test_tables(tmp_path, content, options):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_texts(tmp_path, encoding):
-    texts = survivors(read_text, TABLE.encode(encoding), tmp_path / "file")
+    named = encoding if encoding == "cp1252" else None
+    texts = survivors(
+        lambda path: read_text(path, named), TABLE.encode(encoding), tmp_path / "file"
+    )
     assert texts and not set("".join(texts)) & {"\0", "\r", "\ufeff"}
 
 

@@ -49,6 +49,41 @@ def test_a_photo_comes_upright(tmp_path, orientation, turns):
     np.testing.assert_allclose(np.asarray(image)[..., 0], upright, atol=3)
 
 
+RAMP = np.arange(256).reshape(16, 16)
+
+
+def drawing(color):
+    pixels = np.zeros((16, 16, 4), np.uint8)
+    pixels[4:12, 4:12] = color
+    return pixels
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels", "cause"),
+    [
+        ("a.tif", np.float32(RAMP / 255), "floats"),
+        ("a.tif", np.int32(RAMP), "signed integers"),
+        ("a.png", np.uint16(RAMP), "16 bits"),
+        ("a.tif", np.uint16(RAMP * 4), "16 bits"),
+        ("a.png", drawing(255), "white on transparency"),
+    ],
+    ids=range(5),
+)
+def test_a_picture_that_would_come_out_blank_is_refused(tmp_path, name, pixels, cause):
+    save(tmp_path / "a" / name, Image.fromarray(pixels))
+    with pytest.raises(ValueError, match=f"{name}: .*{cause}.*loader"):
+        datasets.ImageFolder(tmp_path)[0]
+
+
+def test_their_sound_relatives_are_read(tmp_path):
+    save(tmp_path / "a" / "1.tif", Image.fromarray(np.uint16(RAMP * 257)))
+    save(tmp_path / "a" / "2.png", Image.fromarray(drawing((0, 0, 0, 255))))
+    save(tmp_path / "a" / "3.png", Image.new("L", (16, 16), 3))
+    ramp, ink, night = (np.asarray(image)[..., 0] for image, _ in datasets.ImageFolder(tmp_path))
+    np.testing.assert_equal(ramp, RAMP)
+    assert (ink[0, 0], ink[8, 8], night[0, 0]) == (255, 0, 3)
+
+
 def test_heic_is_read_or_says_what_to_install(tmp_path, monkeypatch):
     heif = needs.module("pillow_heif")
     (tmp_path / "a").mkdir()

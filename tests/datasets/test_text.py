@@ -23,11 +23,10 @@ def saved(tmp_path):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])
 def test_the_same_text_however_it_was_saved(saved, encoding, line_end):
-    content = TEXT.replace("\n", line_end).encode(encoding)
+    mark = "\ufeff" if "16" in encoding else ""
+    content = (mark + TEXT).replace("\n", line_end).encode(encoding)
     assert read_text(saved(content)) == read_text(saved(gzip.compress(content))) == TEXT
 
 
@@ -39,25 +38,40 @@ def test_marks_and_split_accents_do_not_reach_the_text(saved):
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
+        ("cp1254", "Ayşe Yılmaz"),
+        ("cp1252", "Un café"),
+        ("utf-16-le", "with no mark"),
+        ("utf-32", "four bytes each"),
         ("cp1251", "Мы учим машину"),
         ("shift_jis", "機械学習を学ぶ"),
         ("cp1250", "małe książki"),
         ("mac_roman", "une idée générale"),
     ],
 )
-def test_another_old_encoding_is_asked_for_and_not_misread(saved, encoding, words):
-    path = saved(words.encode(encoding))
-    with pytest.raises(ValueError, match="name its encoding"):
+def test_another_encoding_is_asked_for_and_not_guessed(saved, encoding, words):
+    path = saved(f"name\r\n{words}".encode(encoding))
+    line = 1 if encoding.startswith("utf") else 2
+    message = rf"my file.txt: line {line} is not UTF-.*encoding='windows-1252'"
+    with pytest.raises(ValueError, match=message):
         read_text(path)
-    assert read_text(path, encoding) == words
+    with pytest.raises(ValueError, match=message):
+        read_csv(path, None)
+    assert read_text(path, encoding) == f"name\n{words}"
+    table = read_csv(path, None, categorical="name", separator=",", encoding=encoding)
+    assert table.feature_names == [f"name={words}"]
+
+
+def test_an_encoding_that_does_not_exist(saved):
+    with pytest.raises(ValueError, match="no text encoding called 'ansi-1252'"):
+        read_text(saved(b"abc"), "ansi-1252")
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("é\r\nété ".encode() + b"\xe9", "line 2, character 5 is not valid utf-8"),
-        ("abc".encode("utf-16")[:-1], "line 1, character .* is not valid utf-16"),
-        (b"one line\nand a\0 zero, in a text that is long enough", "line 2, character 6 is a zero"),
+        ("é\r\nété ".encode() + b"\xe9", "line 2 is not UTF-8 .*0xe9"),
+        ("abc".encode("utf-16")[:-1], "line 1 is not UTF-16"),
+        (b"one line\nand a\0 zero, in a text that is long enough", "line 2 is not UTF-8 .*0x00"),
         (gzip.compress(b"abc", mtime=0)[:-3], "cut short"),
         (b"", "it is empty"),
         (b"%PDF-1.7", "a PDF"),

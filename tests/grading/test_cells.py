@@ -14,11 +14,22 @@ def sources(content):
     return [cell.source for cell in read_notebook(content).cells]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_encodings_and_line_ends(encoding):
     text = notebook("x = 'très bien'").decode().replace("\n", "\r\n")
     assert sources(text.encode(encoding)) == ["x = 'très bien'"]
     assert read_notebook(text.encode(encoding)).damage is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "cp1252"])
+def test_another_encoding_is_not_guessed(encoding):
+    with pytest.raises(ValueError, match=r"line \d+ is not UTF-8.*Save it as UTF-8"):
+        read_notebook(notebook("x = 'très bien'").decode().encode(encoding))
+
+
+def test_a_cut_inside_a_character_keeps_the_cells_before_it():
+    content = notebook("x = 1", "y = 'è'")
+    assert sources(content[: content.index("è".encode()) + 1]) == ["x = 1", ""]
 
 
 def test_every_cut_keeps_the_cells_before_it():
@@ -70,7 +81,7 @@ def test_damage_never_raises_anything_else_and_spares_most_cells(seed):
         try:
             cells = read_notebook(damaged(sheet(), rng)).cells
         except ValueError as error:
-            assert str(error).startswith("it is ")
+            assert str(error).startswith(("it is ", "line "))
             continue
         assert all(part.code or part.error for cell in cells for part in statements_of(cell))
         spared += sum(cell.source in SOURCES for cell in cells)

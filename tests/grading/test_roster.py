@@ -21,7 +21,7 @@ MOODLE = """Identifier,"Full name","Email address",Status,Grade
 def roster(tmp_path):
     def read(text, encoding="utf-8"):
         (tmp_path / "roster.csv").write_bytes(text.encode(encoding))
-        return read_roster(tmp_path / "roster.csv")
+        return read_roster(tmp_path / "roster.csv", encoding if encoding == "cp1252" else None)
 
     return read
 

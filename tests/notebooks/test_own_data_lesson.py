@@ -15,6 +15,12 @@ def lesson():
         yield lesson
 
 
+def test_the_encoding_is_asked_for_because_it_cannot_be_told(lesson):
+    printed = lesson.printed["encoding-error"]
+    assert "line 1 is not UTF-8" in printed and "encoding='windows-1252'" in printed
+    assert all(word in printed for word in ("café", "cafй", "cafι"))
+
+
 def test_the_empty_cell_is_named_and_then_filled(lesson):
     assert "row 7" in lesson.printed["read-error"]
     assert lesson.value("table.tensors[0].isnan().sum()") == 1

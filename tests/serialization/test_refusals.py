@@ -1,5 +1,6 @@
 """Files and objects that cannot be loaded or saved get an error with the name and the cause."""
 
+import gzip
 import io
 import json
 import pickle
@@ -31,12 +32,25 @@ def safetensors(dtype="F32", shape=(1,), size=4, **metadata):
     return len(header).to_bytes(8, "little") + header + bytes(min(size, 8))
 
 
+def written_by(save):
+    save(file := io.BytesIO(), np.ones(2))
+    return file.getvalue()
+
+
 DAMAGED = {
     "empty": (b"", "empty"),
     "web page": (b"<!DOCTYPE html><title>404</title>", "neither safetensors nor JSON.*DOCTYPE"),
     "other JSON": (b'{"lr": 0.1}', "json.load"),
     "cut short": (document([1, 2, 3])[:-4], "cut short.*line 1"),
-    "no text": (b'{"\x81\xff": 1}', "no text"),
+    "no text": (b'{"\x81\xff": 1}', "line 1 is not UTF-8"),
+    "Windows-1252": ('{\n"größe": 1}'.encode("cp1252"), r"line 2 .*Save it as UTF-8\.$"),
+    "UTF-16 with no mark": ("{}".encode("utf-16-be"), "Save it as UTF-8"),
+    "UTF-32": ("{}".encode("utf-32"), "Save it as UTF-8"),
+    "npy": (written_by(np.save), "a NumPy file.*np.load"),
+    "npz": (written_by(np.savez), "a NumPy file.*np.load"),
+    "compressed npz": (written_by(np.savez_compressed), "a NumPy file.*np.load"),
+    "gzip": (gzip.compress(b"{}", mtime=0), "Unpack it"),
+    "HDF5": (b"\x89HDF\r\n\x1a\n", "an HDF5 file"),
     "newer": (document(1, version=2), "version 2.*Update"),
     "no version": (document(1, version="one"), "lacks its version"),
     "repeated key": (b'{"format": 1, "format": 2}', "'format' is repeated"),

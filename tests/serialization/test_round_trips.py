@@ -139,7 +139,7 @@ def test_paths_and_open_files(path):
     assert mg.load(path.rename(path.with_name("renamed é.pt"))).tolist() == [0]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_json_that_another_program_saved_again(encoding, tmp_path):
     path = tmp_path / "edited.json"
     thing = {"größe": mg.tensor([1.0, math.nan]), "n": mg.tensor([2])}

@@ -104,14 +104,14 @@ READERS = {
         lambda path: repr(mg.datasets.read_csv(path, target=-1, categorical=["colour"])),
         lambda: {
             "commas.csv": TABLE.encode(),
-            "excel.csv": TABLE.replace(",", ";").replace(".", ",").encode("cp1252"),
+            "excel.csv": TABLE.replace(",", ";").replace(".", ",").encode("utf-8-sig"),
             "tabs.txt": TABLE.replace(",", "\t").encode("utf-16"),
             "commas.csv.gz": gzip.compress(TABLE.encode(), mtime=0),
         },
     ),
     "text": Reader(
         lambda path: mg.datasets.read_text(path).encode(),
-        lambda: {f"{each}.txt": PROSE.encode(each) for each in ("utf-8", "utf-16", "cp1252")},
+        lambda: {f"{each}.txt": PROSE.encode(each) for each in ("utf-8", "utf-16", "utf-8-sig")},
     ),
     "json-checkpoint": Reader(load_and_save_again, kept(CHECKPOINTS / "version-1.json")),
     "safetensors": Reader(load_and_save_again, kept(CHECKPOINTS / "version-1.safetensors")),

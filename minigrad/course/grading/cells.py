@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from minigrad.datasets.text import decode
+from minigrad.runtime.files import decode
 
 MAX_CODE = 2**20  # characters in all code cells together
 
@@ -36,13 +36,19 @@ def read_notebook(content: bytes) -> Notebook:
     """Outputs are dropped. Raises ValueError, with the reason, if no code can be had."""
     if not content.strip():
         raise ValueError("it is empty")
-    text, damage = _text(content)
+    damage = not_unicode = None
+    try:
+        text = decode(content)
+    except ValueError as error:  # If it is damaged, its other cells may be whole.
+        text, not_unicode = content.decode("utf-8-sig", "replace"), error
     try:
         document = json.loads(text, strict=False)
     except (ValueError, RecursionError):
         document = None
     if not isinstance(_get(document, "cells"), list):
         document, damage = {"cells": _salvage(text)}, "it is damaged or was cut short"
+    elif not_unicode:
+        raise not_unicode
 
     cells, named = [], _get(document, "metadata", "minigrad", "exercises")
     exercises = [name for name in named if isinstance(name, str)] if type(named) is list else []
@@ -53,23 +59,11 @@ def read_notebook(content: bytes) -> Notebook:
         if isinstance(cell, dict) and cell.get("cell_type") not in ("markdown", "raw"):
             cells.append(Cell(number, _string(cell.get("source")), role, exercise))
     if damage and not cells:
-        raise ValueError(_what_it_is(text))
+        raise not_unicode if not_unicode and text[0] == "{" else ValueError(_what_it_is(text))
     if sum(len(cell.source) for cell in cells) > MAX_CODE:
         raise ValueError(f"its code is longer than the limit of {MAX_CODE:,} characters")
     names = tuple(dict.fromkeys(filter(None, exercises)))
     return Notebook(tuple(cells), names, hashlib.sha256(content).hexdigest(), damage)
-
-
-def _text(content: bytes) -> tuple[str, str | None]:
-    try:  # the usual case, and the code must stay exactly as it was typed
-        if b"\0" not in content:
-            return content.decode("utf-8-sig"), None
-    except UnicodeDecodeError:
-        pass
-    try:
-        return decode(content, None), None
-    except ValueError:
-        return content.decode("utf-8-sig", "replace"), "some of its bytes are damaged"
 
 
 def _salvage(text: str) -> list[Any]:

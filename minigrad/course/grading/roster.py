@@ -9,7 +9,7 @@ from pathlib import Path
 from minigrad.course.grading.submissions import Submission
 from minigrad.datasets.content import read_all, reading
 from minigrad.datasets.tables.rows import split_rows
-from minigrad.datasets.text import decode
+from minigrad.datasets.text import as_text
 
 MAX_BYTES = 2**24
 HEADER_WITHIN = 12  # rows, since titles may stand above it
@@ -45,15 +45,15 @@ class Student:
         return f"{self.name} ({self.id})" if self.id and self.id != self.name else self.name
 
 
-def read_roster(path: Path) -> list[Student]:
+def read_roster(path: Path, encoding: str | None = None) -> list[Student]:
     with reading(path) as file:
-        text = decode(read_all(file, MAX_BYTES), None)
+        text = as_text(read_all(file, MAX_BYTES), encoding, "--encoding windows-1252")
         # The spaces in a plain list of names separate nothing.
         separator = None if re.search("[\t;,|]", text) else ","
         rows = [
             [" ".join(cell.split()) for cell in row.cells] for row in split_rows(text, separator)
         ]
-        students = _students([row for row in rows if not row[0].startswith("# ")])
+        students = _students([row for row in rows if any(row) and not row[0].startswith("# ")])
         if not students:
             raise ValueError("it lists no students. Give each a row, with a name or an id")
         return students

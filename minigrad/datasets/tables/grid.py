@@ -6,12 +6,11 @@ import itertools
 import numbers
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
-from minigrad.datasets.tables.layout import Layout, extent, is_comment, is_gap, simplified
-from minigrad.datasets.tables.numerals import is_number
+from minigrad.datasets.tables.layout import Layout, extent, simplified
 from minigrad.datasets.tables.rows import Row
 
 MAX_CELLS = 64_000_000
@@ -28,8 +27,8 @@ class Grid:
         width = len(self.names)
         code_of: dict[str, int] = defaultdict(itertools.count().__next__)
         codes, row_numbers = array.array("i"), array.array("i")
-        for row in self.data_rows(rows):
-            if len(row.cells) < width or extent(row.cells[width:]):
+        for row in rows:
+            if len(row.cells) < width or any(row.cells[width:]):
                 raise ValueError(self.wrong_length(row))
             codes.extend(map(code_of.__getitem__, row.cells[:width]))
             row_numbers.append(row.number)
@@ -40,7 +39,7 @@ class Grid:
                 )
         if not codes:
             raise ValueError("it has no rows of data")
-        self.texts = [text.strip() for text in code_of]
+        self.texts = list(code_of)
         self.codes = np.asarray(codes).reshape(-1, width)
         self.row_numbers = np.asarray(row_numbers)
         blank = np.array([not text for text in self.texts])
@@ -48,35 +47,11 @@ class Grid:
         self.columns = [
             c for c in range(width) if self.names[c] or not blank[self.codes[:, c]].all()
         ]
-        self.refuse_second_header()
-        self.refuse_summary()
-
-    def data_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """Leave out comments, repeats of the header, and notes below the table."""
-        header = self.layout.header.cells if self.layout.header else [None]
-        notes: list[Row] = []
-        last = 0
-        for row in rows:
-            is_header = row.cells[0].strip() == header[0] and header == [
-                cell.strip() for cell in row.cells
-            ]
-            if row.number < self.layout.first_row or is_header:
-                continue
-            if is_comment(row) and extent(row.cells) != len(self.names):
-                continue
-            if self.is_note(row, set_apart=bool(notes) or row.number > last + 1):
-                notes.append(row)
-                continue
-            yield from notes  # With data after them they are faulty rows, to be reported.
-            notes.clear()
-            last = row.number
-            yield row
-
-    def is_note(self, row: Row, set_apart: bool) -> bool:
-        first = row.cells[0].strip()
-        if len(self.names) == 1 or any(row.cells[1:]) or is_number(first) or is_gap(first):
-            return False
-        return set_apart or (0 in self.layout.numeric and " " in first)
+        for column in self.columns:
+            word = simplified(self.text(-1, column)).rstrip(":")
+            sums_up = word in TOTALS or (word in MEANS and column == self.columns[0])
+            if sums_up and self.codes[-1, column] not in self.codes[:-1, column]:
+                raise ValueError(f"{self.cell(-1, column)}, so it sums up the rest. Delete it")
 
     def wrong_length(self, row: Row) -> str:
         width = len(self.names)
@@ -89,24 +64,6 @@ class Grid:
             f"row {row.number} goes on to column {letters(extent(row.cells) - 1)}, but the table "
             f"ends at {self.title(width - 1)}. Put quotes around a cell that holds the separator"
         )
-
-    def refuse_second_header(self) -> None:
-        cells = {column: self.text(0, column) for column in self.layout.numeric}
-        words = [column for column, cell in cells.items() if not is_gap(cell)]
-        if self.layout.header and len(words) > 1 and not any(map(is_number, cells.values())):
-            raise ValueError(
-                f"{self.cell(0, words[0])}, and the row has no numbers. "
-                "If it gives units or more names, delete it"
-            )
-
-    def refuse_summary(self) -> None:
-        for column in self.columns:
-            word = simplified(self.text(-1, column)).rstrip(":")
-            sums_up = word in TOTALS or (word in MEANS and column == self.columns[0])
-            if sums_up and self.codes[-1, column] not in self.codes[:-1, column]:
-                raise ValueError(
-                    f"{self.cell(-1, column)}, so it sums up the rest. Delete that row"
-                )
 
     def find(self, key: str | int) -> int:
         """The column with this name, or at this position."""
@@ -143,6 +100,10 @@ class Grid:
     def name(self, column: int) -> str:
         return self.names[column] or f"column {letters(column)}"
 
+    def key(self, column: int) -> str | int:
+        """What a caller writes for this column."""
+        return self.names[column] or self.columns.index(column)
+
     def title(self, column: int) -> str:
         name = self.names[column]
         return f"column {letters(column)}" + (f" ({shown(name)})" if name else "")
@@ -155,6 +116,12 @@ class Grid:
         text = self.text(row, column)
         content = f"holds {shown(text)}" if text else "is empty"
         return f"row {self.row_numbers[row]}, {self.title(column)} {content}"
+
+    def clash(self, column: int, one: int, another: int, fix: str) -> str:
+        """An error about two cells of a column."""
+        earlier, later = sorted((one, another))
+        other = f"row {self.row_numbers[earlier]} holds {shown(self.text(earlier, column))}"
+        return f"{self.cell(later, column)}, but {other}. {fix}"
 
 
 def letters(column: int) -> str:

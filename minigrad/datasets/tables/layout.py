@@ -1,157 +1,130 @@
-"""Tell a table's title, header and data apart, from its first rows."""
+"""Tell a table's title, header and data apart. Only what cannot be data is passed over."""
 
-from collections import Counter
-from typing import NamedTuple
+import re
+from collections.abc import Iterable, Iterator
 
-from minigrad.datasets.tables.numerals import MISSING, is_number
+from minigrad.datasets.tables.numerals import is_number
 from minigrad.datasets.tables.rows import Row, usual_length
 
-SAY_WHICH = "Pass header=True if it names the columns, or header=False if it is data"
-GAPS = {mark.casefold() for mark in MISSING}
 
+class Layout:
+    """What the first rows have in common, and so which is the header and where the data starts."""
 
-class Layout(NamedTuple):
-    names: list[str]  # one for each column; empty where the file gives none
-    header: Row | None
-    first_row: int  # the number from which rows are data
-    numeric: list[int]  # the columns that hold mostly numbers
-
-
-def find_layout(rows: list[Row], header: bool | None, wanted: list[str]) -> Layout:
-    """`wanted` are the names that the caller expects in the header."""
-    sample = Sample(rows)
-    top = None if header is False else sample.find_header(wanted, insist=bool(header))
-    if top is None:
-        first = sample.first_data_row()
-        if header is None:
-            sample.require_no_header(first)
-        return Layout([""] * sample.width, None, first.number, sample.numeric)
-    names = [" ".join(cell.split()) for cell in top.cells]
-    names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes a header
-    width = max(sample.width, extent(names))
-    return Layout(names[:width], top, top.number + 1, sample.numeric)
-
-
-class Sample:
-    """The first rows of a file, and what most of them have in common."""
-
-    def __init__(self, rows: list[Row]) -> None:
-        self.rows = rows
-        length = usual_length(rows)
-        self.usual = [row for row in rows if len(row.cells) == length]
-        self.width = max(extent(row.cells) for row in self.usual)
-        self.used = [c for c in range(self.width) if any(row.cells[c] for row in self.usual)]
-        self.numeric = [column for column in self.used if self.holds_numbers(column)]
+    def __init__(self, rows: list[Row], header: bool | None, wanted: set[str], gaps: set[str]):
+        """`wanted` are names that the header should have, and `gaps` the marks of missing cells."""
+        if not rows:
+            raise ValueError("it is empty")
+        self.gaps, self.length = gaps, usual_length(rows)
+        self.usual = [row.cells for row in rows if len(row.cells) == self.length]
+        self.width = max(map(extent, self.usual))
+        self.used = [c for c in range(self.width) if any(cells[c] for cells in self.usual)]
+        self.numeric = set(filter(self.holds_numbers, self.used))
+        self.header = None if header is False else self.find_header(rows, wanted)
+        first = next((row for row in rows if not self.is_text(row)), rows[-1])
+        if header is not False and not self.header:
+            for row in rows:
+                is_above = row.number == first.number - 1 and not row.cells[0].startswith("#")
+                is_short = is_above and (extent(row.cells) > 1 or self.width == 2)
+                if is_short or (header and row is first and not self.is_full(row)):
+                    raise ValueError(
+                        f"row {row.number} has {sum(map(bool, row.cells))} names for "
+                        f"{self.width} columns. If it is the header, name every column, and quote "
+                        "numbers that hold the separator. If it is a title, pass skip_rows"
+                    )
+            if header is None and self.may_be_header(first):
+                raise ValueError(
+                    f"row {first.number} ({', '.join(first.cells[:5])[:80]}) may be a header. "
+                    "Pass header=True if it is, header=False if it is data, or skip_rows if a title"
+                )
+            self.header = first if header else None
+        self.names, self.start = [""] * self.width, first.number
+        if self.header:
+            names = [" ".join(cell.split()) for cell in self.header.cells]
+            names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes a header
+            self.names, self.start = names[: max(self.width, extent(names))], self.header.number + 1
 
     def holds_numbers(self, column: int) -> bool:
-        cells = [row.cells[column] for row in self.usual if not is_gap(row.cells[column])]
+        cells = [cells[column] for cells in self.usual if cells[column].casefold() not in self.gaps]
         later = cells[len(cells) // 2 :]  # past any title and header
         return 2 * sum(map(is_number, later)) >= max(len(later), 1)
 
-    def spans_table(self, row: Row) -> bool:
-        """A title fills a cell or two. A header may leave a few blank, above row labels."""
-        if len(row.cells) < self.width:
-            return False
-        blank = [column for column in self.used if not row.cells[column]]
-        return blank == [0] or len(blank) <= (len(self.used) - 1) // 3
+    def words(self, row: Row) -> set[int]:
+        """The columns in which it has neither a number nor a gap."""
+        cells = enumerate(row.cells[: self.width])
+        return {c for c, cell in cells if cell.casefold() not in self.gaps and not is_number(cell)}
 
     def has_numbers(self, row: Row) -> bool:
-        return any(is_number(row.cells[c]) for c in self.numeric if c < len(row.cells))
+        return any(is_number(cell) for c, cell in enumerate(row.cells) if c in self.numeric)
 
-    def has_class(self, row: Row) -> bool:
-        """Whether it has a word that other rows have in the same column."""
-        wordy = (c for c in set(self.used) - set(self.numeric) if c < len(row.cells))
-        return any(row.cells[column] and self.recurs(row, column) for column in wordy)
+    def shares_word(self, row: Row) -> bool:
+        """Whether another row has one of its words in the same column, as with a class."""
+        others = [cells for cells in self.usual if cells != row.cells]
+        return any(cells[c] == row.cells[c] for c in self.words(row) for cells in others)
 
-    def is_data(self, row: Row) -> bool:
-        return self.spans_table(row) and self.has_numbers(row) and not is_comment(row)
+    def is_full(self, row: Row) -> bool:
+        """A title fills a cell or two. A header may leave a few blank, above row labels."""
+        blank = [c for c in self.used if c >= len(row.cells) or not row.cells[c]]
+        few = blank == [0] or len(blank) <= (len(self.used) - 1) // 3
+        return few and len(row.cells) >= self.width
 
-    def is_header(self, row: Row) -> bool:
-        """Whether it has words where the other rows have numbers."""
-        if not self.spans_table(row) or self.has_numbers(row):
+    def is_text(self, row: Row) -> bool:
+        """Whether it is words that cannot be a row: of another length, or in place of a number."""
+        is_line = self.width > 1 and (is_comment(row) or not any(row.cells[1:]))
+        fits = len(row.cells) >= self.width and not any(row.cells[self.width :])
+        if fits and not (is_line and 0 in self.numeric):
             return False
-        if self.has_class(row):  # then it is data, with a slip in it
-            return False
-        return not all(is_gap(row.cells[column]) for column in self.numeric)
+        return 0 in self.words(row) and not self.has_numbers(row) and not self.shares_word(row)
 
-    def recurs(self, row: Row, column: int) -> bool:
-        others = (other for other in self.usual if other.cells != row.cells)
-        return any(other.cells[column] == row.cells[column] for other in others)
-
-    def find_header(self, wanted: list[str], insist: bool) -> Row | None:
-        above_data = []
-        for row in filter(self.spans_table, self.rows):
-            above_data.append(row)
-            if self.is_data(row):
+    def find_header(self, rows: list[Row], wanted: set[str]) -> Row | None:
+        """The row above the data that has a wanted name, or words where the others have numbers."""
+        headers = []
+        for row in filter(self.is_full, rows):
+            if wanted & set(map(simplified, row.cells)) and not self.shares_word(row):
+                return row
+            if self.words(row) & self.numeric and not self.has_numbers(row):
+                headers += [] if self.shares_word(row) else [row]
+            elif not is_comment(row):
                 break
-        names = set(map(simplified, wanted))
-        for row in above_data:
-            if any(
-                simplified(row.cells[c]) in names and not self.recurs(row, c) for c in self.used
-            ):
-                return row
-        headers = list(filter(self.is_header, above_data))
-        if headers:
-            return min(headers, key=self.looks_like_title)
-        if insist:
-            return above_data[0] if above_data else self.usual[0]
-        return None
+        filled = {row.number for row in rows}
 
-    def looks_like_title(self, row: Row) -> tuple[bool, bool, bool]:
-        """Signs of a title that happens to hold separators, the strongest first."""
-        stands_apart = all(other.number != row.number + 1 for other in self.rows)
-        return len(row.cells) != len(self.usual[0].cells), is_comment(row), stands_apart
+        def signs_of_title(row: Row) -> tuple[bool, bool, bool]:
+            return len(row.cells) != self.length, is_comment(row), row.number + 1 not in filled
 
-    def first_data_row(self) -> Row:
-        """In doubt a row counts as data, where a fault is reported, and not as a title."""
-        for row in self.rows:
-            signs = self.spans_table(row) or self.has_numbers(row) or self.has_class(row)
-            if signs and not is_comment(row):
-                return row
-        return self.usual[0]
-
-    def require_no_header(self, first: Row) -> None:
-        """Refuse to guess where the first row, or the one above it, may name the columns."""
-        for above in self.rows:
-            if above.number == first.number - 1 and not is_comment(above):
-                filled = sum(map(bool, above.cells))
-                if filled > 1 or self.width == 2:
-                    raise ValueError(
-                        f"row {above.number} has {filled} names, but row {first.number} has "
-                        f"{self.width} cells. If it is the header, name every column, and quote "
-                        "numbers that hold the separator. If it is a title, pass header=False"
-                    )
-        if len(first.cells) >= self.width and self.may_be_header(first):
-            shown = ", ".join(first.cells[:5])[:80]
-            raise ValueError(f"row {first.number} ({shown}) may be a header. {SAY_WHICH}")
+        return min(headers, key=signs_of_title, default=None)
 
     def may_be_header(self, row: Row) -> bool:
-        if not self.numeric:
-            return not any(self.recurs(row, column) for column in self.used)
-        filled = [cell for cell in row.cells if cell]
-        if len(filled) > 1 and filled == [str(position) for position in range(len(filled))]:
-            return True  # as pandas names columns that have no names
-        for column in set(self.used) - set(self.numeric):
-            counts = Counter(other.cells[column] for other in self.usual)
-            alone = [cell for cell, count in counts.items() if count == 1]
-            if alone == [row.cells[column]] and len(self.usual) >= 5 * len(counts):
-                return True  # one word of its own, above a few classes that repeat
-        return False
+        """Words of its own may be names, and so may whole numbers that rise, such as years."""
+        if self.words(row):
+            return not self.shares_word(row)
+        numbers = [int(cell) for cell in row.cells if re.fullmatch("[0-9]{1,9}", cell)]
+        return len(numbers) == sum(map(bool, row.cells)) > 1 and numbers == sorted(set(numbers))
+
+    def data_rows(self, rows: Iterable[Row], keep_empty: bool) -> Iterator[Row]:
+        """Leave out comments, repeats of the header, and notes below the table."""
+        repeat = self.header.cells if self.header and self.words(self.header) else None
+        held: list[Row] = []  # If data follows, they are rows after all, with faults to report.
+        may_be_note = 0 in self.numeric
+        for row in rows:
+            if row.number < self.start or row.cells == repeat:
+                continue
+            if not any(row.cells) and not (keep_empty and (len(row.cells) or 1) >= self.width):
+                may_be_note = True
+            elif not row.cells:  # an empty cell, in a table of one column
+                held.append(Row(row.number, [""]))
+            elif may_be_note and not any(row.cells[1:]) and self.is_text(row):
+                held += [] if is_comment(row) else [row]
+            elif not (is_comment(row) and self.is_text(row)):
+                yield from (*held, row)
+                held, may_be_note = [], 0 in self.numeric
 
 
 def extent(cells: list[str]) -> int:
     """The number of cells up to the last that is filled."""
-    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
-
-
-def is_gap(cell: str) -> bool:
-    return cell.casefold() in GAPS
+    return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
 
 
 def is_comment(row: Row) -> bool:
-    return row.cells[0].startswith(("# ", "##")) or (
-        row.cells[0].startswith("#") and extent(row.cells) == 1
-    )
+    return (row.cells[0] + " ").startswith(("# ", "##"))
 
 
 def simplified(name: str) -> str:

@@ -2,10 +2,10 @@
 
 import math
 import re
-from typing import NamedTuple
 
 MISSING = ("", "NA", "N/A", "#N/A", "NaN", "null", "?", "-", "–", "—", ".")
 TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+NO_NUMBER = (math.nan, math.nan, "")
 
 CURRENCY = "[$€£¥₹₩₽]"
 DECORATED = re.compile(
@@ -31,28 +31,16 @@ def digits_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 DIGITS = {".": digits_pattern(".", ","), ",": digits_pattern(",", ".")}
 
 
-class Numeral(NamedTuple):
-    """A cell's value if the decimal mark is a point, and if it is a comma. NaN stands for none."""
+def read_numeral(cell: str) -> tuple[float, float, str]:
+    """Its value if the decimal mark is a point, and if it is a comma (NaN for none), and its unit.
 
-    with_point: float
-    with_comma: float
-    unit: str = ""
-
-
-NO_NUMBER = Numeral(math.nan, math.nan)
-
-
-def read_numeral(cell: str) -> Numeral:
-    """
     >>> read_numeral("1.234"), read_numeral("12,5 %")
-    (Numeral(with_point=1.234, with_comma=1234.0, unit=''),
-     Numeral(with_point=nan, with_comma=0.125, unit='%'))
+    ((1.234, 1234.0, ''), (nan, 0.125, '%'))
     """
     if len(cell) > 400:
         return NO_NUMBER
     if plain := PLAIN.fullmatch(cell):  # most cells, so worth a short cut
-        number = float(cell)
-        return Numeral(number, math.nan if plain[1] else number)
+        return float(cell), math.nan if plain[1] else float(cell), ""
     cell = cell.translate(PLAIN_SIGNS)
     if cell.startswith("(") and cell.endswith(")"):  # an accountant's minus
         cell = f"-{cell[1:-1]}"
@@ -61,7 +49,7 @@ def read_numeral(cell: str) -> Numeral:
     parts = DECORATED.fullmatch(cell)
     if not parts or (parts["sign"] and parts["inner_sign"]) or (parts["before"] and parts["after"]):
         return NO_NUMBER
-    return Numeral(value(parts, "."), value(parts, ","), parts["before"] or parts["after"])
+    return value(parts, "."), value(parts, ","), parts["before"] or parts["after"]
 
 
 def value(parts: re.Match[str], decimal: str) -> float:
@@ -74,5 +62,4 @@ def value(parts: re.Match[str], decimal: str) -> float:
 
 
 def is_number(cell: str) -> bool:
-    with_point, with_comma, _ = read_numeral(cell)
-    return not (math.isnan(with_point) and math.isnan(with_comma))
+    return not all(map(math.isnan, read_numeral(cell)[:2]))

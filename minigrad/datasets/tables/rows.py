@@ -12,18 +12,17 @@ from minigrad.datasets.tables.numerals import is_number
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 100_000
 SEPARATORS = "\t;|, "  # a tie goes to the earlier, since numbers and words hold the later ones
-SAMPLE_ROWS = 200
-SAMPLE_CELLS = 20_000
 DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*$', re.IGNORECASE | re.MULTILINE)
+# A line drawn under the header, or the fence around a pasted table.
+RULE = re.compile(r"(?=.*[-=]{3})[-=:+|,;\s]+|```.*\n?")
 
 
 class Row(NamedTuple):
     number: int  # from 1, as a spreadsheet counts
-    cells: list[str]
+    cells: list[str]  # none for a blank line
 
 
-def split_rows(text: str, separator: str | None) -> Iterator[Row]:
-    """The rows that are not empty. Their cells may still have spaces around them."""
+def split_rows(text: str, separator: str | None, quoted: bool | None = None) -> Iterator[Row]:
     if text.count("\n") > MAX_ROWS:
         raise ValueError(f"it has more than the limit of {MAX_ROWS:,} rows. Use a part of it")
     if re.match(r"\s*<(!doctype|html|\?xml|head|table)", text, re.IGNORECASE):
@@ -32,52 +31,49 @@ def split_rows(text: str, separator: str | None) -> Iterator[Row]:
         raise ValueError("it is JSON. Export it as CSV, or load it with Python's json module")
     if declared := DECLARATION.match(text):  # Excel's way to name the separator
         text, separator = text[declared.end() :], separator or declared[1]
-    return rows_of(text, separator or max(SEPARATORS, key=lambda each: fit(text, each)))
+    separator = separator or max(SEPARATORS, key=lambda each: fit(text, each, quoted is not False))
+    return rows_of(text, separator, quoted)
 
 
-def rows_of(text: str, separator: str) -> Iterator[Row]:
+def rows_of(text: str, separator: str, quoted: bool | None) -> Iterator[Row]:
     row_lines: list[str] = []
 
     def lines() -> Iterator[str]:
         for match in re.finditer(r".*\n|.+", text):
             line = match[0].replace("\t", " ").strip() + "\n" if separator == " " else match[0]
             if len(line) > 40 * MAX_COLUMNS or line.count(separator) > MAX_COLUMNS:
-                raise csv.Error(f"it is over the limit of {MAX_COLUMNS:,} columns or 4 MB")
+                raise ValueError(f"a row passes the limit of {MAX_COLUMNS:,} columns or 4 MB")
             row_lines.append(line)
             yield line
 
-    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    quote = None if quoted is False else '"'
+    reader = csv.reader(lines(), delimiter=separator, quotechar=quote, skipinitialspace=True)
     for number in itertools.count(1):
         try:
-            cells = next(reader, None)
-            if cells and "\n" in "".join(cells):
-                # A cell may hold line ends, but a stray quote must not swallow the rows after it.
+            if (cells := next(reader, None)) is None:
+                return
+            if "\n" in "".join(cells):  # A cell may hold line ends, but must not swallow rows.
                 list(csv.reader(row_lines, reader.dialect, strict=True))
+                fewest = min(row_lines[0].count(separator), row_lines[-1].count(separator))
+                if not quoted and fewest + 1 >= len(cells):
+                    raise csv.Error(f"its {len(row_lines)} lines may be one row or several")
         except csv.Error as error:
             raise ValueError(
-                f"row {number} cannot be split into cells ({error}). "
-                'Look there for a quote (") that is not closed'
+                f'row {number} cannot be split into cells ({error}). Look for a stray quote ("). '
+                "Give read_csv quoted=False if quotes are text, or True if they enclose cells"
             ) from None
-        if cells is None:
-            return
-        if any(map(str.strip, cells)) and not is_rule(row_lines[0]):
-            yield Row(number, cells)
+        if not RULE.fullmatch(row_lines[0]):
+            yield Row(number, list(map(str.strip, cells)) if row_lines[0].strip(" \n") else [])
         row_lines.clear()
 
 
-def is_rule(line: str) -> bool:
-    """Whether it is a line drawn under the header, or a fence around a pasted table."""
-    drawn = "---" in line.replace("=", "-") and not line.strip("-=:+|,;\t \n")
-    return drawn or line.startswith("```")
-
-
-def sample_of(rows: Iterator[Row]) -> Iterator[Row]:
-    """The first rows, tidied: enough to judge the file by."""
-    cells = 0
-    for count, row in enumerate(rows, 1):
-        yield Row(row.number, [cell.strip() for cell in row.cells])
-        cells += len(row.cells)
-        if count >= SAMPLE_ROWS or (cells > SAMPLE_CELLS and count >= 10):
+def first_rows(rows: Iterator[Row]) -> Iterator[Row]:
+    """Enough rows to judge the file by. Empty ones come too, and do not count."""
+    count = cells = 0
+    for row in rows:
+        yield row
+        count, cells = count + any(row.cells), cells + len(row.cells)
+        if count >= 200 or (cells > 20_000 and count >= 10):
             return
 
 
@@ -87,11 +83,11 @@ def usual_length(rows: list[Row]) -> int:
     return max(lengths, key=lambda n: (n > 1, lengths[n], n), default=len(rows[-1].cells))
 
 
-def fit(text: str, separator: str) -> float:
+def fit(text: str, separator: str, quoted: bool) -> float:
     """The right separator gives rows of one length, whose cells are numbers or plain words."""
     rows: list[Row] = []
     try:
-        rows.extend(sample_of(rows_of(text, separator)))
+        rows.extend(row for row in first_rows(rows_of(text, separator, quoted)) if any(row.cells))
     except ValueError:
         if not rows:  # Reading it again with this separator will say what is wrong.
             return 1e-6 * text.count(separator, 0, 1000)

@@ -16,6 +16,7 @@ from minigrad.recording.training.probes import node_gradients, pictures, recurre
 from minigrad.recording.training.probes.updates import MAX_STATES
 from minigrad.recording.training.records import RunRecord
 from minigrad.recording.training.series import MAX_POINTS
+from minigrad.runtime.files import decode
 from minigrad.views.common.plain import from_plain, to_plain
 
 FORMAT = "minigrad run"
@@ -54,7 +55,7 @@ def _parse(file: Path) -> Any:
     if data[:100].lstrip().lower().startswith((b"<!doctype", b"<html")):
         raise ValueError("it is a web page. Open it in a browser, or save the run as .json")
     try:
-        return json.loads(data)
+        return json.loads(decode(data))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is not JSON, or it was cut short ({error})") from None
 

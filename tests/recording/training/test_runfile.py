@@ -49,6 +49,12 @@ def test_a_file_that_an_editor_saved_again(encoding, tmp_path):
     assert mg.load_run(tmp_path / "run.txt").record == mg.load_run(VERSION_1).record
 
 
+def test_an_old_encoding_is_named(tmp_path):
+    (tmp_path / "run.json").write_bytes(VERSION_1.read_bytes().replace(b"version 1", b"caf\xe9"))
+    with pytest.raises(ValueError, match=r"run\.json.*line 1 .*Save it as UTF-8"):
+        mg.load_run(tmp_path / "run.json")
+
+
 def edited(*path, to):
     document = place = json.loads(VERSION_1.read_bytes())
     for key in path[:-1]:
