@@ -155,7 +155,7 @@ class ToPILImage:
 class Normalize:
     """`(picture - mean) / std`, with one number for all channels or one for each.
 
-    `inplace` is accepted and changes nothing.
+    With `inplace`, it changes the picture itself.
 
     >>> mg.transforms.Normalize((0.5,), (0.5,))(mg.tensor([[[0.0, 0.5, 1.0]]]))
     tensor([[[-1., 0., 1.]]])
@@ -179,4 +179,4 @@ class Normalize:
                 "Put ToTensor() before it, or divide a tensor of bytes by 255."
             )
         mean, std = per_channel("mean", self.mean, picture), per_channel("std", self.std, picture)
-        return (picture - mean) / std
+        return picture.sub_(mean).div_(std) if self.inplace else (picture - mean) / std

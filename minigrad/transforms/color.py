@@ -7,7 +7,6 @@ from minigrad.ops.joining import cat
 from minigrad.ops.piecewise import where
 from minigrad.ops.random import randperm
 from minigrad.runtime.errors import ShapeError
-from minigrad.transforms.basic import ToPILImage, ToTensor
 from minigrad.transforms.pictures import (
     Numbers,
     Picture,
@@ -80,20 +79,32 @@ class ColorJitter:
 
     def __call__(self, picture: Picture) -> Picture:
         size_of(picture)
-        if not isinstance(picture, Tensor):
-            plain = picture.convert("L" if picture.mode in ("1", "L", "LA") else "RGB")
-            image = ToPILImage()(self(ToTensor()(plain)) + 0.5 / 255)  # rounds to the nearest byte
-            if picture.mode in ("LA", "RGBA"):
-                image.putalpha(picture.getchannel("A"))
-            return image
-        if not picture.is_floating_point():
+        change = adjust if isinstance(picture, Tensor) else adjust_image
+        if isinstance(picture, Tensor) and not picture.is_floating_point():
             return (self(picture / 255) * 255).round().to(picture.dtype)
         for choice in randperm(4).tolist():
             name = ("brightness", "contrast", "saturation", "hue")[choice]
             amount = uniform(*getattr(self, name))
             if amount != (0 if name == "hue" else 1):
-                picture = adjust(picture, name, amount)
+                picture = change(picture, name, amount)
         return picture
+
+
+def adjust_image(image: Picture, name: str, amount: float) -> Picture:
+    """Pillow does the same, but rounds to bytes after each change. Its wheel has 256 steps."""
+    from PIL import Image, ImageEnhance
+
+    plain = image.convert("L" if image.mode in ("1", "L", "LA") else "RGB")
+    if name == "hue":
+        hue, *others = plain.convert("RGB").convert("HSV").split()
+        hue = hue.point(lambda step: (step + int(amount * 255)) % 256)
+        result = Image.merge("HSV", [hue, *others]).convert("RGB").convert(plain.mode)
+    else:
+        enhancer = getattr(ImageEnhance, "Color" if name == "saturation" else name.title())
+        result = enhancer(plain).enhance(amount)
+    if image.mode in ("LA", "RGBA"):
+        result.putalpha(image.getchannel("A"))
+    return result
 
 
 def adjust(picture: Tensor, name: str, amount: float) -> Tensor:

@@ -13,10 +13,10 @@ from minigrad.transforms.pictures import (
     Picture,
     Size,
     height_and_width,
-    per_channel,
     pillow_color,
     require_probability,
     size_of,
+    tensor_color,
     uniform,
     up_to,
     whole_numbers,
@@ -43,7 +43,7 @@ class Pad:
     """
 
     padding: Size
-    fill: Numbers = 0
+    fill: Numbers | None = 0
     padding_mode: str = "constant"
 
     def __post_init__(self) -> None:
@@ -64,7 +64,7 @@ class Pad:
             if self.padding_mode != "constant":
                 return padded
             inside = tensor((rows >= 0) & (columns >= 0), device=picture.device)
-            return where(inside, padded, per_channel("fill", self.fill, picture)).to(picture.dtype)
+            return where(inside, padded, tensor_color(self.fill, picture)).to(picture.dtype)
 
         from PIL import Image, ImageOps
 
@@ -121,7 +121,7 @@ class RandomCrop:
     size: Size
     padding: Size | None = None
     pad_if_needed: bool = False
-    fill: Numbers = 0
+    fill: Numbers | None = 0
     padding_mode: str = "constant"
 
     def __post_init__(self) -> None:

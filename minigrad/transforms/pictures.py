@@ -99,9 +99,13 @@ def per_channel(name: str, values: Any, picture: Tensor) -> Tensor | float:
     return beside(picture, flat.reshape(-1, 1, 1)) if len(flat) > 1 else flat.item()
 
 
-def pillow_color(fill: Numbers, image: Picture) -> Any:
+def tensor_color(fill: Numbers | None, picture: Tensor) -> Tensor | float:
+    return per_channel("fill", 0 if fill is None else fill, picture)
+
+
+def pillow_color(fill: Numbers | None, image: Picture) -> Any:
     """Pillow would read a single number as red alone."""
-    bands, values = len(image.getbands()), np.ravel(fill).tolist()
+    bands, values = len(image.getbands()), np.ravel(0 if fill is None else fill).tolist()
     if len(values) not in (1, bands):
         raise ValueError(f"fill has {len(values)} values, but the image has {bands} channel(s).")
     values = [v if image.mode == "F" else int(v) for v in values] * (bands // len(values))
@@ -110,9 +114,8 @@ def pillow_color(fill: Numbers, image: Picture) -> Any:
 
 def whole_numbers(name: str, given: Size, counts: tuple[int, ...], least: int) -> list[int]:
     values = list(given) if isinstance(given, Sequence) else [given]
-    if len(values) not in counts or not all(
-        isinstance(value, numbers.Integral) and value >= least for value in values
-    ):
+    are_whole = all(isinstance(value, numbers.Real) and value % 1 == 0 for value in values)
+    if len(values) not in counts or not are_whole or min(values) < least:
         allowed = " or ".join(map(str, counts))
         raise ValueError(f"{name} takes {allowed} whole numbers of {least} or more, not {given!r}.")
     return [int(value) for value in values]

@@ -23,6 +23,7 @@ from minigrad.transforms.pictures import (
     restore_dtype,
     size_of,
     span,
+    tensor_color,
     uniform,
 )
 
@@ -32,7 +33,7 @@ class RandomRotation:
     """Turn anticlockwise by an angle within `degrees`: `(low, high)`, or one number for ±.
 
     The corners that this uncovers get the color `fill`. `expand` enlarges the result to hold the
-    whole picture. `center` is the `(x, y)` to turn around, by default the middle.
+    whole picture, if it turns around its middle. `center` is another `(x, y)` to turn around.
 
     >>> mg.transforms.RandomRotation((90, 90))(mg.tensor([[1, 2], [3, 4]]))
     tensor([[2, 4],
@@ -43,7 +44,7 @@ class RandomRotation:
     interpolation: InterpolationMode | int = InterpolationMode.NEAREST
     expand: bool = False
     center: Sequence[float] | None = None
-    fill: Numbers = 0
+    fill: Numbers | None = 0
 
     def __post_init__(self) -> None:
         self.degrees = span("degrees", self.degrees, around=0)
@@ -51,15 +52,17 @@ class RandomRotation:
 
     def __call__(self, picture: Picture) -> Picture:
         size = np.array(size_of(picture)[::-1])
-        matrix = clockwise(-uniform(*span("degrees", self.degrees)))
-        pivot = size / 2 if self.center is None or self.expand else np.array(self.center)
+        angle, mode = uniform(*span("degrees", self.degrees)), mode_for(picture, self.interpolation)
+        if not isinstance(picture, Tensor):
+            center, color = self.center and tuple(self.center), pillow_color(self.fill, picture)
+            return picture.rotate(angle, PILLOW_FILTERS[mode], self.expand, center, None, color)
+        pivot = size / 2 if self.center is None else np.array(self.center)
         new_size = size
-        if self.expand:  # by as much on each side, so that the pixels stay aligned
-            needed = (np.abs(matrix) @ size).round(6)
-            is_quarter_turn = np.isclose(np.abs(matrix).max(), 1, rtol=0, atol=1e-15)
-            new_size = needed if is_quarter_turn else size + 2 * np.ceil((needed - size) / 2)
+        if self.expand:
+            corners = (size * [[0, 0], [0, 1], [1, 0], [1, 1]] - pivot) @ clockwise(-angle) + pivot
+            new_size = np.ceil(corners.max(0).round(4)) - np.floor(corners.min(0).round(4))
         shift = (new_size - size) / 2
-        return warp(picture, matrix, pivot, shift, new_size, self.interpolation, self.fill)
+        return warp(picture, clockwise(-angle), pivot, shift, new_size, mode, self.fill)
 
 
 @dataclass(eq=False)
@@ -76,7 +79,7 @@ class RandomAffine:
     scale: Sequence[float] | None = None
     shear: Numbers | None = None
     interpolation: InterpolationMode | int = InterpolationMode.NEAREST
-    fill: Numbers = 0
+    fill: Numbers | None = 0
     center: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
@@ -104,12 +107,21 @@ class RandomAffine:
         shear = np.array([[1, 0], [-along_y, 1]]) @ np.array([[1, -along_x], [0, 1]])
         pivot = size / 2 if self.center is None else np.array(self.center)
         matrix = scale * turn @ shear
-        return warp(picture, matrix, pivot, shift, size, self.interpolation, self.fill)
+        mode = mode_for(picture, self.interpolation)
+        return warp(picture, matrix, pivot, shift, size, mode, self.fill)
 
 
 def clockwise(degrees: float) -> Array:
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     return np.array([[cos, -sin], [sin, cos]]).round(15)  # so that a quarter turn is exact
+
+
+def mode_for(picture: Picture, interpolation: InterpolationMode | int) -> str:
+    mode = InterpolationMode(interpolation).value
+    allowed = ("nearest", "bilinear") + (() if isinstance(picture, Tensor) else ("bicubic",))
+    if mode not in allowed:
+        raise ValueError(f"this picture is turned with {' or '.join(allowed)}, not with {mode}.")
+    return mode
 
 
 def warp(
@@ -118,14 +130,10 @@ def warp(
     pivot: Array,
     shift: Array,
     new_size: Array,
-    interpolation: InterpolationMode | int,
-    fill: Numbers,
+    mode: str,
+    fill: Numbers | None,
 ) -> Picture:
     """Move each place `p` to `matrix @ (p - pivot) + pivot + shift`."""
-    mode = InterpolationMode(interpolation).value
-    allowed = ("nearest", "bilinear") + (() if isinstance(picture, Tensor) else ("bicubic",))
-    if mode not in allowed:
-        raise ValueError(f"this picture is turned with {' or '.join(allowed)}, not with {mode}.")
     back = np.linalg.inv(matrix)
     back = np.column_stack([back, pivot - back @ (pivot + shift)])
     width, height = map(int, new_size)
@@ -145,20 +153,32 @@ def warp(
     )
 
 
-def look_up(picture: Tensor, x: Array, y: Array, mode: str, fill: Numbers) -> Tensor:
+def look_up(picture: Tensor, x: Array, y: Array, mode: str, fill: Numbers | None) -> Tensor:
     """The picture's colors at the places `(x, y)`. Outside it is `fill`."""
-    framed = Pad(1, fill)(picture)
-    height, width = size_of(framed)
+    height, width = size_of(picture)
 
-    def at(rows: Array, columns: Array) -> Tensor:
-        rows, columns = (rows + 1).clip(0, height - 1), (columns + 1).clip(0, width - 1)
+    def at(framed: Tensor, rows: Array, columns: Array) -> Tensor:
+        rows, columns = (rows + 1).clip(0, height + 1), (columns + 1).clip(0, width + 1)
         return framed[..., rows.astype(np.int64), columns.astype(np.int64)]
 
     if mode == "nearest":
-        return at(np.floor(y), np.floor(x))
-    framed = as_floats(framed)
+        return at(Pad(1, fill)(picture), nearest_pixel(y, height), nearest_pixel(x, width))
+    pixels = as_floats(picture)
     (top, down), (left, across) = np.divmod(y - 0.5, 1), np.divmod(x - 0.5, 1)
-    down, across = beside(framed, down), beside(framed, across)
-    upper = at(top, left) * (1 - across) + at(top, left + 1) * across
-    lower = at(top + 1, left) * (1 - across) + at(top + 1, left + 1) * across
-    return restore_dtype(upper * (1 - down) + lower * down, picture)
+    down, across = beside(pixels, down), beside(pixels, across)
+
+    def blend(framed: Tensor) -> Tensor:
+        upper = at(framed, top, left) * (1 - across) + at(framed, top, left + 1) * across
+        lower = at(framed, top + 1, left) * (1 - across) + at(framed, top + 1, left + 1) * across
+        return upper * (1 - down) + lower * down
+
+    # As in torchvision, the edge fades to black, and then to `fill` by the share that is outside.
+    inside = blend(Pad(1)(beside(pixels, np.ones((height, width)))))
+    outside = (1 - inside) * tensor_color(fill, pixels)
+    return restore_dtype(blend(Pad(1)(pixels)) * inside + outside, picture)
+
+
+def nearest_pixel(places: Array, length: int) -> Array:
+    """PyTorch scales places to [-1, 1] and back in float32, and its rounding settles the ties."""
+    scaled = (places - length / 2).astype(np.float32) * np.float32(2 / length)
+    return np.rint((scaled + 1) * (length / 2) - 0.5)

@@ -1,4 +1,4 @@
-"""Against Pillow, PyTorch's interpolation, NumPy's padding and values worked by hand."""
+"""Against Pillow, PyTorch, NumPy, values worked by hand, and values from torchvision 0.29."""
 
 import numpy as np
 import pytest
@@ -109,8 +109,41 @@ def test_rotation_as_pillow_does(angle, options):
 
 
 def test_a_quarter_turn_loses_nothing():
-    turned = on_both(T.RandomRotation((90, 90), expand=True))
-    np.testing.assert_array_equal(turned, np.rot90(PIXELS))
+    turn = T.RandomRotation((90, 90), expand=True)
+    np.testing.assert_array_equal(on_both(turn, PIXELS[:8]), np.rot90(PIXELS[:8]))
+    np.testing.assert_array_equal(turn(Image.fromarray(PIXELS)), np.rot90(PIXELS))
+
+
+def test_turning_an_odd_by_even_tensor_as_torchvision_does():
+    picture = mg.arange(1.0, 13).reshape(1, 3, 4)
+    upper, lower = [3, 3, 11, 11], [1, 1, 9, 9]
+    assert T.RandomRotation((90, 90))(picture).tolist() == [[upper, upper, lower]]
+    expanded = T.RandomRotation((90, 90), expand=True)(picture)
+    assert expanded.tolist() == [[[0] * 4, upper, upper, lower, lower]]
+    off_center = T.RandomRotation((30, 30), expand=True, center=(1, 1))(picture)
+    assert (off_center.shape, off_center[0, 2].tolist()) == ((1, 6, 6), [0, 1, 6, 7, 12, 0])
+    wide = T.RandomRotation((90, 90))(mg.arange(126.0).reshape(1, 9, 14))
+    assert wide[0, :, 5].tolist() == [38, 38, 36, 36, 34, 34, 32, 31, 30]
+
+
+@pytest.mark.parametrize(
+    ("fill", "top_row"),
+    [
+        (0, [0.3304, 1.9227, 4.5958, 3.5617]),
+        (None, [0.3304, 1.9227, 4.5958, 3.5617]),
+        (5, [3.0316, 2.5108, 4.5958, 4.9721]),
+    ],
+)
+def test_the_border_of_a_bilinear_turn_as_torchvision_has_it(fill, top_row):
+    turn = T.RandomRotation((25, 25), Mode.BILINEAR, fill=fill)
+    result = turn(mg.arange(1.0, 13).reshape(1, 3, 4))
+    np.testing.assert_allclose(result[0, 0].numpy(), top_row, atol=1e-4)
+
+
+def test_no_fill_is_black_and_a_size_may_be_a_whole_float():
+    for make in (T.RandomRotation, T.RandomAffine, T.Pad):
+        np.testing.assert_array_equal(on_both(make(20, fill=None)), on_both(make(20)))
+    np.testing.assert_array_equal(on_both(T.CenterCrop(20.0)), on_both(T.CenterCrop(20)))
 
 
 def test_bilinear_rotation_as_grid_sample_does():
@@ -119,6 +152,7 @@ def test_bilinear_rotation_as_grid_sample_does():
     back = torch.tensor([[[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0]]])
     places = torch.nn.functional.affine_grid(back, picture.shape, align_corners=False)
     expected = torch.nn.functional.grid_sample(picture, places, align_corners=False)
+    expected *= torch.nn.functional.grid_sample(picture * 0 + 1, places, align_corners=False)
     result = T.RandomRotation((25, 25), Mode.BILINEAR)(mg.tensor(picture.numpy()))
     np.testing.assert_allclose(result.numpy(), expected.numpy(), atol=1e-9)
 

@@ -66,6 +66,26 @@ def test_hue_agrees_with_colorsys(turns):
     np.testing.assert_allclose(result[:, 0].T.numpy(), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [(0.1, [[200, 66, 31], [11, 242, 250]]), (-0.33, [[31, 86, 200], [250, 123, 11]])],
+)
+def test_hue_of_an_image_has_the_values_of_torchvision(turns, expected):
+    image = Image.fromarray(np.uint8([[[200, 30, 90], [10, 250, 120]]]))
+    jitter = T.ColorJitter(hue=(turns, turns))
+    assert np.asarray(jitter(image)).tolist() == [expected]
+    assert jitter(image.convert("L")) == image.convert("L")
+    image.putalpha(7)
+    assert np.asarray(jitter(image)).tolist() == [[[*color, 7] for color in expected]]
+
+
+@pytest.mark.parametrize("inplace", [False, True])
+def test_normalize_changes_its_input_only_in_place(inplace):
+    picture = mg.ones(1, 1, 1)
+    assert T.Normalize(0.5, 0.25, inplace)(picture).item() == 2
+    assert picture.item() == (2 if inplace else 1)
+
+
 def test_chains():
     steps = [T.Lambda(lambda x: x + 1), lambda x: x * 10]
     assert T.Compose(steps)(1) == T.RandomApply(steps, p=1)(1) == 20
