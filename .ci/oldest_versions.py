@@ -13,8 +13,9 @@ if project["requires-python"] != (this_python := ">={}.{}".format(*sys.version_i
     sys.exit(f"Run this on the oldest Python of {project['requires-python']}, not {this_python}.")
 floors = {}
 for requirement in project["dependencies"] + project["optional-dependencies"]["lab"]:
-    name, _, floor = requirement.partition(">=")
+    versions, semicolon, marker = requirement.partition(";")
+    name, _, floor = versions.partition(">=")
     if not floor:
         sys.exit(f"pyproject.toml gives {name} no oldest version.")
-    floors[name] = f"{name}=={floor}"  # the extra may raise a floor
+    floors[name] = f"{name}=={floor}{semicolon}{marker}"  # the extra may raise a floor
 print(*floors.values(), *KERNEL, sep="\n")

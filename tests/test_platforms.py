@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -76,3 +77,14 @@ def test_a_file_that_stays_open_is_named_and_kept(tmp_path, monkeypatch):
     with pytest.raises(PermissionError, match=r"marks\.csv: .* open in another program"):
         files.write_atomically(tmp_path / "marks.csv", b"new")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "is_required"),
+    [("win32", "ARM64", False), ("win32", "AMD64", True), ("darwin", "arm64", True)],
+)
+def test_pygraphviz_is_required_only_where_it_has_a_wheel(system, machine, is_required):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    (line,) = (line for line in project["dependencies"] if line.startswith("pygraphviz"))
+    marker = needs.module("packaging.requirements").Requirement(line).marker
+    assert marker.evaluate({"sys_platform": system, "platform_machine": machine}) == is_required

@@ -5,6 +5,7 @@ import importlib.util
 import json
 import os
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -86,7 +87,9 @@ def use_this_python(data_folder: Path) -> None:
     kernel.mkdir(parents=True)
     (kernel / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
     put_first("JUPYTER_PATH", data_folder)
-    put_first("PATH", Path(sys.executable).parent)  # for `!pip` and `!minigrad` in a cell
+    # For `!python`, and for `!pip` and `!minigrad`, which on Windows may be in another folder.
+    put_first("PATH", Path(sys.executable).parent)
+    put_first("PATH", Path(sysconfig.get_path("scripts")))
 
 
 def put_first(variable: str, folder: Path) -> None:

@@ -2,7 +2,9 @@
 
 import hashlib
 import io
+import sys
 import threading
+import time
 import zlib
 from concurrent.futures import Future
 from pathlib import Path
@@ -14,8 +16,9 @@ from minigrad.runtime.files import write_atomically
 if TYPE_CHECKING:
     from http.client import HTTPResponse
 
-ANSWER_SECONDS = 4.0  # for a mirror to be found and to answer
-STALL_SECONDS = 15.0  # of silence once it has answered
+ANSWER_SECONDS = 15.0  # for a mirror to be found and to answer
+STALL_SECONDS = 30.0  # of silence once it has answered
+PAUSES = (1.0, 3.0)  # seconds before the second try, and before the third
 
 
 class DownloadError(OSError):
@@ -41,16 +44,33 @@ def download(file: RemoteFile, mirrors: list[str], path: Path) -> str:
     """Save `file` as `path`, and return the mirror that had it."""
     from http.client import HTTPException
 
-    failures = []
-    for mirror in mirrors:
-        try:
-            content = fetch(mirror + file.name, file)
-        except (OSError, HTTPException) as error:
-            failures.append(f"  {mirror}{file.name}: {str(error) or type(error).__name__}")
-        else:
-            save(content, path)
-            return mirror
-    raise DownloadError("\n".join(failures))
+    failures: dict[str, Exception] = {}
+    for pause in (0, *PAUSES):
+        time.sleep(pause)
+        for mirror in mirrors:
+            if pause:
+                print(f"Trying {mirror} again ({failures[mirror]})", file=sys.stderr)
+            try:
+                content = fetch(mirror + file.name, file)
+            except (OSError, HTTPException) as error:
+                failures[mirror] = error
+            else:
+                save(content, path)
+                return mirror
+        if not (mirrors := [mirror for mirror in mirrors if is_temporary(failures[mirror])]):
+            break
+    lines = (f"  {m}{file.name}: {str(e) or type(e).__name__}" for m, e in failures.items())
+    raise DownloadError("\n".join(lines))
+
+
+def is_temporary(error: Exception) -> bool:
+    """A slow or busy mirror is worth another try. A wrong file or an absent network is not."""
+    from urllib.error import HTTPError, URLError
+
+    if isinstance(error, HTTPError):
+        return error.code == 429 or error.code >= 500
+    cause = error.reason if isinstance(error, URLError) else error
+    return isinstance(cause, TimeoutError | ConnectionResetError | ConnectionAbortedError)
 
 
 def fetch(url: str, file: RemoteFile) -> bytes:
@@ -66,7 +86,7 @@ def fetch(url: str, file: RemoteFile) -> bytes:
                 if content.tell() > file.size + 2**16:
                     raise DownloadError("it is far too large to be the file")
     if total is not None and content.tell() < total:
-        raise DownloadError(f"cut short after {content.tell():,} of {total:,} bytes")
+        raise ConnectionResetError(f"cut short after {content.tell():,} of {total:,} bytes")
     content.seek(0)
     if not file.is_in(content):
         raise DownloadError("wrong checksum (a login or error page, or a damaged copy)")
@@ -75,14 +95,19 @@ def fetch(url: str, file: RemoteFile) -> bytes:
 
 def open_url(url: str) -> "HTTPResponse":
     """Connect in a thread that we can abandon: no timeout covers a name look-up that hangs."""
+    import ssl
     from urllib.error import HTTPError
     from urllib.request import urlopen
 
+    import truststore
+
+    # The system's root certificates: python.org's Python for macOS comes with none of its own.
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     answer: Future[HTTPResponse] = Future()
 
     def connect() -> None:
         try:
-            answer.set_result(urlopen(url, timeout=STALL_SECONDS))
+            answer.set_result(urlopen(url, timeout=STALL_SECONDS, context=context))
         except HTTPError as refusal:
             refusal.close()
             answer.set_exception(refusal)
@@ -93,7 +118,7 @@ def open_url(url: str) -> "HTTPResponse":
     try:
         return answer.result(ANSWER_SECONDS)
     except TimeoutError:
-        raise DownloadError(f"no answer in {ANSWER_SECONDS:g} seconds") from None
+        raise TimeoutError(f"no answer in {ANSWER_SECONDS:g} seconds") from None
 
 
 def save(content: bytes, path: Path) -> None:

@@ -2,12 +2,14 @@
 
 import math
 import random
+import sys
 
 import pytest
 
 import minigrad as mg
 from tests.support import graphs, needs
 from tests.support.graph_page import GraphPage
+from tests.support.watched import Task
 
 pytestmark = pytest.mark.browser
 
@@ -254,3 +256,13 @@ def test_a_graph_of_one_leaf(saved, show):
     page.press("End", "ArrowDown", "q", "c")
     page.card("alone").click()
     assert page.numbers(".of-value .single") == [4]
+
+
+def test_a_dashboard_says_that_its_graph_needs_pygraphviz(
+    offline_page, tmp_path, expect, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    Task().run(3).save(tmp_path / "run.html")
+    view = offline_page(tmp_path / "run.html").view()
+    view.get_by_text("Graph", exact=True).click()
+    expect(view).to_contain_text("Drawing a graph needs pygraphviz")

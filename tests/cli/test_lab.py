@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import time
 import urllib.error
 import urllib.request
@@ -53,6 +54,15 @@ def test_says_how_to_install_jupyterlab(monkeypatch, tmp_path, capsys):
     monkeypatch.setitem(sys.modules, "jupyterlab", None)
     assert main(["lab", str(tmp_path)]) == 1
     assert "-m pip install jupyterlab" in capsys.readouterr().err
+
+
+def test_cells_find_the_scripts_where_they_are_not_beside_python(monkeypatch, tmp_path):
+    monkeypatch.setattr(sysconfig, "get_path", lambda name: str(tmp_path / name))
+    monkeypatch.setenv("PATH", "others")
+    monkeypatch.setenv("JUPYTER_PATH", "")
+    lab.use_this_python(tmp_path)
+    folders = [str(tmp_path / "scripts"), os.path.dirname(sys.executable), "others"]
+    assert os.environ["PATH"].split(os.pathsep) == folders
 
 
 def test_opens_the_tour_with_this_python_although_another_kernel_is_registered(tmp_path):

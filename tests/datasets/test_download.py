@@ -1,21 +1,26 @@
 """Downloads, from mirrors of our own on loopback that fail in each of the usual ways."""
 
 import contextlib
+import errno
 import gzip
 import hashlib
 import socket
+import ssl
 import threading
+import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import Mock
 
 import pytest
 
 from minigrad.datasets import DownloadError, digits, download, mnist
-from tests.support import idx
+from tests.support import idx, needs
 
 FILES = idx.tiny_mnist()
 NAMES = sorted(f"{name}.gz" for name in FILES)
 FAULTS = {
     "refuses": "HTTP Error 403",
+    "busy": "HTTP Error 503",
     "hangs-up": "closed connection",
     "cuts-short": "cut short",
     "error-page": "wrong checksum",
@@ -24,6 +29,7 @@ FAULTS = {
     "silent": "no answer",
     "stalls": "timed out",
 }
+TEMPORARY = ["busy", "hangs-up", "cuts-short", "silent", "stalls"]
 
 
 class Mirror(BaseHTTPRequestHandler):
@@ -32,11 +38,19 @@ class Mirror(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
         _, behaviour, name = self.path.removesuffix(".gz").split("/")
+        if behaviour.startswith("once-"):
+            is_first = len(self.server.requests) == 1
+            behaviour = behaviour.removeprefix("once-") if is_first else "good"
         packed = gzip.compress(FILES[name])
         with contextlib.suppress(ConnectionError):
             match behaviour:
                 case "good":
                     self.send(packed)
+                case "slow":
+                    self.server.over.wait(4.5 if len(self.server.requests) == 1 else 0)
+                    self.send(packed)
+                case "busy":
+                    self.send_error(503)
                 case "unpacks":
                     self.send(FILES[name])
                 case "train-only" if name.startswith("train"):
@@ -75,6 +89,7 @@ def mirrors(monkeypatch):
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.delenv("MINIGRAD_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr(download, "PAUSES", (0.001, 0.001))
     for part, content in zip(digits.FILES, FILES.values(), strict=True):
         checksum = hashlib.sha256(content).hexdigest()
         tiny = digits.FILES[part]._replace(size=len(content), sha256=checksum)
@@ -83,9 +98,9 @@ def mirrors(monkeypatch):
     def use(*behaviours):
         urls = [f"http://127.0.0.1:{server.server_port}/{name}/" for name in behaviours]
         monkeypatch.setattr(digits, "MIRRORS", urls)
-        if "silent" in behaviours:
+        if "silent" in str(behaviours):
             monkeypatch.setattr(download, "ANSWER_SECONDS", 1)
-        if "stalls" in behaviours:
+        if "stalls" in str(behaviours):
             monkeypatch.setattr(download, "STALL_SECONDS", 1)
         server.requests.clear()
         return server.requests
@@ -122,11 +137,46 @@ def test_a_failing_mirror_is_tried_once_and_the_next_one_used(mirrors, fault):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_error_has_the_cause_and_the_folder_and_nothing_is_kept(mirrors, cache, fault):
-    mirrors(fault)
+    requests = mirrors(fault)
     with pytest.raises(DownloadError, match=FAULTS[fault]) as error:
         mnist()
     assert f"t10k-labels-idx1-ubyte.gz in {cache}" in str(error.value)
     assert names_in(cache) == []
+    assert len(requests) == (3 if fault in TEMPORARY else 1)
+
+
+@pytest.mark.parametrize("fault", TEMPORARY)
+def test_a_mirror_that_fails_for_a_moment_is_tried_again(mirrors, capsys, fault):
+    requests = mirrors(f"once-{fault}")
+    assert idx.holds(mnist(), FILES)
+    assert len(requests) == 5
+    assert f"once-{fault}/ again" in capsys.readouterr().err
+
+
+def test_a_slow_mirror_is_waited_for(mirrors):
+    requests = mirrors("slow")
+    assert idx.holds(mnist(), FILES)
+    assert len(requests) == 4
+
+
+@pytest.mark.parametrize(
+    "error", [socket.gaierror(-3, "no names"), OSError(errno.ENETUNREACH, "no route")], ids=str
+)
+def test_with_no_network_each_mirror_is_tried_once(mirrors, monkeypatch, error):
+    mirrors("good", "unpacks")
+    monkeypatch.setattr(socket, "create_connection", connect := Mock(side_effect=error))
+    with pytest.raises(DownloadError, match=error.strerror):
+        mnist()
+    assert connect.call_count == 2
+
+
+def test_certificates_are_checked_against_those_of_the_system(mirrors, monkeypatch):
+    mirrors("good")
+    monkeypatch.setattr(urllib.request, "urlopen", urlopen := Mock(wraps=urllib.request.urlopen))
+    mnist()
+    context = urlopen.call_args.kwargs["context"]
+    assert isinstance(context, needs.module("truststore").SSLContext)
+    assert context.check_hostname and context.verify_mode == ssl.CERT_REQUIRED
 
 
 def test_goes_on_where_a_download_stopped(mirrors):
@@ -145,7 +195,7 @@ def test_gives_up_while_a_name_look_up_still_hangs(mirrors, monkeypatch):
         over.wait()
         raise socket.gaierror
 
-    mirrors("good", "good")
+    mirrors("good", "unpacks")
     monkeypatch.setattr(download, "ANSWER_SECONDS", 0.05)
     monkeypatch.setattr(socket, "getaddrinfo", hang)
     try:

@@ -5,11 +5,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import pygraphviz
-
 
 def run(dot: str, program: str, format: str) -> bytes:
     """Lay out DOT text with a Graphviz program, and return it in an output format."""
+    try:
+        import pygraphviz
+    except ModuleNotFoundError:
+        raise ModuleNotFoundError(
+            "drawing a graph needs pygraphviz, which is missing. Run `pip install pygraphviz`. "
+            "On Windows on ARM it has no wheel, so use an x64 Python there."
+        ) from None
     graph = pygraphviz.AGraph(string=dot)
     try:
         with _without_warnings():

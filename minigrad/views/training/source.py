@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 from contextlib import nullcontext
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 from minigrad.recording.graph.record import Graph
@@ -74,6 +75,8 @@ class DashboardSource:
 
 def _laid_out(update: dict[str, Any]) -> dict[str, Any]:
     """A record holds only a graph's structure, so that training never needs Graphviz."""
+    if update["graphs"] and not find_spec("pygraphviz"):  # The other panels work without it.
+        update["graphs"] = []
     if update["graphs"]:
         from minigrad.views.graph.drawing import Drawing
 

@@ -5,6 +5,7 @@ import { count } from "../common/format.js";
 import { GraphView } from "../graph/view.js";
 
 const NO_GRAPH = "No graph was recorded. It may have more than 4,000 nodes.";
+const NO_LAYOUT = "Drawing a graph needs pygraphviz, which is missing.";
 
 export function graphPanel(timeline) {
   const views = new Map(); // each keeps its zoom and its open box
@@ -17,7 +18,8 @@ export function graphPanel(timeline) {
     const withGraph = timeline.samples.filter((sample) => timeline.graphs[sample.graph?.graph]);
     const sample = timeline.sampleNear(timeline.sample.step, withGraph);
     note.hidden = sample === timeline.sample;
-    note.textContent = sample ? `These gradients are from step ${count(sample.step)}.` : NO_GRAPH;
+    const reason = timeline.samples.some((each) => each.graph) ? NO_LAYOUT : NO_GRAPH;
+    note.textContent = sample ? `These gradients are from step ${count(sample.step)}.` : reason;
     if (!sample || sample === drawn) return;
     drawn = sample;
     const { graph, sizes } = sample.graph;
