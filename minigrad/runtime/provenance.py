@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import linecache
 import os
 import sys
 import weakref
@@ -16,6 +15,7 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeAlias
 
 from minigrad.runtime.observers import state
+from minigrad.runtime.statements import statement_at
 
 Source: TypeAlias = tuple[CodeType, int]  # the user's function, and the instruction being run
 
@@ -104,12 +104,7 @@ def line_of(source: Source) -> Line:
     code, offset = source
     lines = (line for start, end, line in code.co_lines() if start <= offset < end and line)
     number = next(lines, code.co_firstlineno)
-    return Line(code.co_filename, number, "".join(file_lines(code)[number - 1 : number]).strip())
-
-
-def file_lines(code: CodeType) -> list[str]:
-    # Everything given to `exec` has this name, and Python 3.13 files the text of `-c` under it.
-    return [] if code.co_filename == "<string>" else linecache.getlines(code.co_filename)
+    return Line(code.co_filename, number, statement_at(code, offset).get(number, "").strip())
 
 
 def variable_name(thing: object) -> str | None:

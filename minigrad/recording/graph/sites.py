@@ -5,9 +5,10 @@ from pathlib import PurePath
 from types import CodeType
 from typing import NamedTuple
 
-from minigrad.runtime.provenance import Source, file_lines, is_cell
+from minigrad.runtime.provenance import Source, is_cell
+from minigrad.runtime.statements import statement_at
 
-CONTEXT = 2  # lines shown before and after
+CONTEXT = 2  # of a long statement, the lines shown before and after
 LONGEST_LINE = 200
 ASSIGNMENTS = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
 
@@ -20,7 +21,7 @@ class Site(NamedTuple):
     start: int  # the expression's columns on that line
     end: int
     first_line: int  # the number of `lines[0]`
-    lines: list[str]  # empty where Python has no source text, as in its plain prompt
+    lines: list[str]  # of its statement; none where Python has no text, as in its plain prompt
     variable: str  # what the result is assigned to, if anything
     function: str  # the function that gives the result, unless it comes from a loop in there
 
@@ -67,10 +68,9 @@ def _read(code: CodeType, instructions: list[dis.Instruction], index: int) -> Si
     here = instructions[index]
     line, end_line, start, end = here.positions or (None,) * 4
     line = line or code.co_firstlineno
-    every_line = file_lines(code)
-    first_line = max(1, line - CONTEXT)
-    lines = every_line[first_line - 1 : line + CONTEXT] if line <= len(every_line) else []
-    text = every_line[line - 1].rstrip().encode() if lines else b""
+    statement = statement_at(code, here.offset)
+    shown = [n for n in statement if abs(n - line) <= CONTEXT] if line in statement else []
+    text = statement.get(line, "").encode()
     # Python counts columns in bytes.
     start, end = (
         len(text[:column].decode(errors="ignore"))
@@ -82,8 +82,8 @@ def _read(code: CodeType, instructions: list[dis.Instruction], index: int) -> Si
         line=line,
         start=start,
         end=end,
-        first_line=first_line,
-        lines=[text.rstrip()[:LONGEST_LINE] for text in lines],
+        first_line=min(shown, default=line),
+        lines=[statement[number][:LONGEST_LINE] for number in shown],
         variable=_assigned_by(next(following, here)),
         function="" if _is_in_loop(instructions, here.offset) else _function_name(code),
     )

@@ -16,6 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from numpy.typing import NDArray
 
 from minigrad.views.common.colors import INK, LINE, MUTED, VALUE
+from minigrad.views.common.names import printable
 
 RULE = "#e6e9ec"
 HUES = (VALUE, "#0a9468", "#a03fa8", "#9a7b00", "#30363d", "#3aa6cc", "#8c4a3c", "#858c95")
@@ -99,7 +100,7 @@ def shades(color: str) -> LinearSegmentedColormap:
 def literal(text: str) -> str:
     """A user's text, safe from matplotlib's maths, and short enough to leave room for the plot."""
     text = text if len(text) <= 120 else text[:119] + "…"
-    return text.replace("$", r"\$")
+    return printable(text).replace("$", r"\$")
 
 
 def drawable(values: Sequence[float | None]) -> NDArray[np.float64]:

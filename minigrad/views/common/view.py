@@ -48,7 +48,7 @@ class View(ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole view as one offline `.html` page, or a picture such as `.png` or `.svg`.
 
-        A page with a graph quotes the lines of your code that it shows.
+        A page with a graph quotes the statements of your code that built it.
         """
         suffix = Path(path).suffix.lower()
         suffix = OTHER_SPELLINGS.get(suffix, suffix)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from minigrad.recording.graph.record import Graph, GraphNode
+from minigrad.views.common.names import printable
 from minigrad.views.common.summary import Summary
 
 SYMBOLS = {"add": "+", "sub": "−", "mul": "×", "div": "÷", "pow": "**", "matmul": "@"}
@@ -62,8 +63,7 @@ def _option(text: str) -> str:
 
 def shortened(title: str) -> str:
     """One line of printable text that fits on a card."""
-    if not title.isprintable():
-        title = "".join(letter if letter.isprintable() else " " for letter in title)
+    title = printable(title)
     return title if len(title) <= LONGEST_TITLE else title[: LONGEST_TITLE - 1] + "…"
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import graphviz
 
 from minigrad.views.common.colors import DANGER, GRADIENT, INK, LINE, MUTED, VALUE
+from minigrad.views.common.names import printable
 from minigrad.views.common.summary import Summary, magnitude, pooled
 from minigrad.views.graph import graphviz_library
 from minigrad.views.graph.captions import (
@@ -142,5 +143,5 @@ def _table(rows: Iterable[str]) -> str:
 
 def _text(text: str, color: str, size: int = 12) -> str:
     # Graphviz reads `\N` and its kin even in an HTML label, and refuses an empty element.
-    escaped = html.escape(text or " ").replace("\\", "\\\\")
+    escaped = html.escape(printable(text) or " ").replace("\\", "\\\\")
     return f'<font color="{color}" point-size="{size}">{escaped}</font>'

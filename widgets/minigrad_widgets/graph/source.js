@@ -1,6 +1,6 @@
 import { h } from "../common/dom.js";
 
-/** The user's lines around a site, with its expression marked. */
+/** The user's statement at a site, with its expression marked. */
 export function sourceView(site) {
   if (!site) return null;
   const indents = site.lines.filter(Boolean).map((text) => text.search(/\S/));
