@@ -68,7 +68,8 @@ def _without_body(statement: ast.stmt) -> list[ast.stmt | ast.expr]:
 
 
 def _start(node: ast.stmt) -> tuple[int, int]:
-    return node.lineno, node.col_offset
+    first = (getattr(node, "decorator_list", None) or [node])[0]
+    return first.lineno, node.col_offset
 
 
 def _end(node: ast.stmt | ast.expr) -> tuple[int, int]:

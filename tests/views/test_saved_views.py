@@ -73,8 +73,9 @@ def test_no_saved_form_quotes_a_bystander(execute, tmp_path):
         ("for y in w[:1]:\n    b = 2", ["for y in w[:1]"], None),
         ("def f(key='a'): return w * 2\ny = f()", ["return w * 2"], "w * 2"),
         ("y = w + 1; b = 2\ny *= 2; b = 3", ["y *= 2"], "y *= 2"),
+        ("@(y := w * 2, id)[1]\ndef f(): b = 2", ["@(y := w * 2, id)[1]"], "w * 2"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_site_holds_its_statement_alone(execute, code, lines, expression):
     graph = record_graph(nodes_of(execute(code)["y"]))
