@@ -41,8 +41,6 @@ def apply(op: Op, arguments: Sequence[Any]) -> Tensor:
         out, vjp = out
     else:
         out = _own_array(op, out, arrays, dtype)
-        if out.ndim > 1 and not op.is_view:
-            out = backend.laid_out(out, () if op.is_contiguous else arrays)
 
     result = Tensor._wrap(out)
     if op.is_view:
@@ -67,7 +65,7 @@ def record(
     for x in arguments:
         parents.append((x._node or x.node) if isinstance(x, Tensor) else x)
     result._requires_grad = True
-    return new_node(result, op, parents, needed, context, state.scope, user_source(skip=3))
+    return new_node(result, op, parents, needed, context, state.scope, user_source(3))
 
 
 def _unwrap(op: Op, arguments: Sequence[Any]) -> tuple[list[Any], list[int], Any]:
@@ -79,7 +77,8 @@ def _unwrap(op: Op, arguments: Sequence[Any]) -> tuple[list[Any], list[int], Any
     needed: list[int] = []
     dtype: Any = None
     is_ready: object = op.rules
-    for position, x in enumerate(arguments):
+    for x in arguments:
+        position = len(arrays)
         if isinstance(x, Tensor):
             if x._view:
                 views.current(x)
@@ -99,21 +98,20 @@ def _unwrap(op: Op, arguments: Sequence[Any]) -> tuple[list[Any], list[int], Any
 
 
 def _own_array(op: Op, out: Any, arrays: Sequence[Any], dtype: Any) -> Array:
-    """A forward function's result as an array with the right dtype and memory of its own."""
-    is_plain = type(out) is ndarray and out.dtype is dtype and out.base is None
-    if is_plain and id(out) not in map(id, arrays):
-        return out
-    if not backend.is_array(out):
+    """A forward function's result as an array with the right dtype, and memory of its own."""
+    if type(out) is not ndarray and not backend.is_array(out):
         if not isinstance(out, np.generic | int | float):  # NumPy's 0-d results are scalars
             raise DTypeError(f"{op.name} must return one array, not a {type(out).__name__}.")
         out = np.asarray(out)
-    device = backend.device_of(out)
-    if op.promotion and out.dtype != dtype and out.dtype.kind == "f" == dtype.kind:
-        return backend.run(device, out.astype, [dtype])
-    for array in () if op.is_view else arrays:
-        if out is array or (out.base is not None and backend.shares_memory(out, array)):
-            return backend.run(device, out.copy)
-    return out
+    if out.dtype is not dtype and op.promotion and out.dtype.kind == "f" == dtype.kind:
+        out = backend.run(backend.device_of(out), out.astype, [dtype])
+    if op.is_view:
+        return out
+    is_shared = out.base is not None
+    for array in arrays:
+        if out is array or (is_shared and backend.shares_memory(out, array)):
+            out = backend.run(backend.device_of(out), out.copy)
+    return out if out.ndim < 2 else backend.laid_out(out, () if op.is_contiguous else arrays)
 
 
 def op(

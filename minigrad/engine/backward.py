@@ -116,15 +116,20 @@ def differentiate(node: Node, g: Any, positions: Sequence[int]) -> dict[int, Any
     op: Any = node.op
     if op.backward:
         return op.backward(node, g, positions)
-    known, grads = node.saved.copy(), {}
-    known["g"] = g
+    saved, grads = node.saved, {}
     if node.versions:
         node.check_saved(node.versions)
         if type(g) is not ndarray and isinstance(g, Tensor):
-            known.update(saved_tensors(node))
+            saved = saved | saved_tensors(node)
     for position in positions:
-        rule, known["position"] = op.rule_at[position], position
-        grads[position] = rule.function(*map(known.get, rule.parameters))
+        rule = op.rule_at[position]
+        if rule.takes == 1:  # nearly every rule has one of the first two forms
+            grads[position] = rule.function(g)
+        elif rule.takes == 2:
+            grads[position] = rule.function(g, saved[rule.reads[0]])
+        else:
+            known = saved | {"g": g, "position": position}
+            grads[position] = rule.function(*map(known.get, rule.parameters))
     return grads
 
 

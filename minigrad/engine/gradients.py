@@ -142,22 +142,29 @@ class Totals:
 
     def add(self, node: Node, grad: Any, sender: Node | None = None) -> None:
         sums = self.sums
-        if type(grad) is Erasure:
-            grad = grad.applied(in_place=sender in self.private)
-            self.private.add(node)
-        if self.create_graph and not isinstance(grad, Tensor):
-            grad = Tensor._wrap(raw(grad))
-        if type(grad) is Patch:
-            if node in sums and (node not in self.private or not node.shape):
-                sums[node] = own_copy(sums[node]).array  # a 0-d sum is a NumPy scalar, and fixed
-            sums[node] = grad.add_to(sums.get(node))
-            self.private.add(node)
-        elif node not in sums:
+        if type(grad) is not ndarray or self.create_graph:
+            grad = self._summable(node, grad, sender)
+        if node not in sums:
             sums[node] = grad
         elif node.device is CPU:
             sums[node] = sums[node] + grad
         else:  # it may have come from another GPU
             sums[node] = backend.run(node.device, add, [sums[node], grad])
+
+    def _summable(self, node: Node, grad: Any, sender: Node | None) -> Any:
+        if self.create_graph:
+            return grad if isinstance(grad, Tensor) else Tensor._wrap(raw(grad))
+        if type(grad) is Erasure:
+            grad = grad.applied(in_place=sender in self.private)
+        elif type(grad) is Patch:  # it takes in the sum so far
+            total = self.sums.pop(node, None)
+            if total is not None and (node not in self.private or not node.shape):
+                total = own_copy(total).array  # a 0-d sum is a NumPy scalar, and cannot be written
+            grad = grad.add_to(total)
+        else:
+            return grad
+        self.private.add(node)
+        return grad
 
     def peek(self, node: Node) -> Array:
         self.private.discard(node)

@@ -28,6 +28,8 @@ class Rule:
         self.function = function
         self.parameters = tuple(inspect.signature(function).parameters)
         self.reads = tuple(name for name in self.parameters if name not in ("g", "position"))
+        # The number of its parameters, if they are `g` and then saved values.
+        self.takes = len(self.parameters) if self.parameters == ("g", *self.reads) else None
         self.formula = formula or f"rule({', '.join(f'{{{name}}}' for name in self.parameters)})"
 
 
