@@ -2,43 +2,35 @@
 
 from __future__ import annotations
 
-import dataclasses
 import inspect
 import linecache
-import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from minigrad.course import slips, values
+from minigrad.course.feedback import Diagnosis, Failure, PartResult
 from minigrad.course.guard import COURSE, Call, Guard
-from minigrad.course.result import Comparison, Diagnosis, Failure, Result, Status
-from minigrad.course.running import (
-    Case,
-    Outcome,
-    arguments_of,
-    cases_of,
-    fresh_unless_given,
-    isolated,
-    run,
-)
+from minigrad.course.result import Status
+from minigrad.course.running import Case, arguments_of, cases_of, isolated, run
 from minigrad.course.showing import show, show_pair
-
-if TYPE_CHECKING:
-    from minigrad.course.exercise import Exercise
+from minigrad.course.spec import Outcome, Spec
 
 UNFINISHED = NotImplementedError.__name__
 
 Place: TypeAlias = tuple[int, str]  # a case's number, and a part of its result
 
 
-class Recording(NamedTuple):
-    """What a check needs to know of a solution and of wrong answers whose code is withheld."""
+class Verdict(NamedTuple):
+    """What a check finds. `Exercise.check` turns it into a `Result`."""
 
-    outcomes: Sequence[list[list[Outcome]]]  # by seed, then the solution and each misconception
-    trial_calls: Sequence[str]
+    status: Status
+    summary: str
+    credit: float = 0  # the share of the points
+    misconceptions: tuple[Diagnosis, ...] = ()
+    failure: Failure | None = None
 
 
-class Fault(NamedTuple):
+class Mismatch(NamedTuple):
     """How one part of one result is wrong."""
 
     value: Any = None
@@ -46,10 +38,13 @@ class Fault(NamedTuple):
     message: str = ""  # the exception's, or the judge's complaint
 
 
-class Bench:
+Mismatches: TypeAlias = dict[Place, Mismatch]
+
+
+class Suite:
     """One exercise's cases for one seed, with the right results."""
 
-    def __init__(self, exercise: Exercise, seed: int) -> None:
+    def __init__(self, exercise: Spec, seed: int) -> None:
         self.exercise = exercise
         self.seed = seed % len(exercise.recording.outcomes) if exercise.recording else seed
         self.cases = cases_of(exercise, self.seed)
@@ -75,17 +70,17 @@ class Bench:
             return {"": value}
         return values.split(value, self.expected[number].value, self.exercise.parts)
 
-    def faults(self, outcomes: Sequence[Outcome]) -> dict[Place, Fault]:
+    def mismatches(self, outcomes: Sequence[Outcome]) -> Mismatches:
         found = {}
         for number, outcome in enumerate(outcomes):
             for name, actual in self.split(outcome.value, number).items():
                 if outcome.error:
-                    found[number, name] = Fault(error=outcome.error, message=outcome.message)
+                    found[number, name] = Mismatch(error=outcome.error, message=outcome.message)
                 elif judge := self.exercise.judge_function:
                     if complaint := self.complaint(judge, actual, self.cases[number]):
-                        found[number, name] = Fault(actual, message=complaint)
+                        found[number, name] = Mismatch(actual, message=complaint)
                 elif not values.same(actual, self.parts[number][name], self.exercise.tolerance):
-                    found[number, name] = Fault(actual)
+                    found[number, name] = Mismatch(actual)
         return found
 
     def complaint(self, judge: Callable[..., str | None], result: Any, case: Case) -> str | None:
@@ -95,82 +90,71 @@ class Bench:
         except (TypeError, ValueError, LookupError, AttributeError):
             return f"this is not the kind of result that was asked for: {values.kind_of(result)}"
 
-    def credit(self, faults: dict[Place, Fault]) -> float:
+    def credit(self, mismatches: Mismatches) -> float:
         """A part that is always right counts in full, and any other by half at most."""
         verdicts: dict[str, list[bool]] = {}
         for number, parts in enumerate(self.parts):
             for name in parts:
-                verdicts.setdefault(name, []).append((number, name) not in faults)
+                verdicts.setdefault(name, []).append((number, name) not in mismatches)
         shares = [1 if all(right) else sum(right) / len(right) / 2 for right in verdicts.values()]
         return sum(shares) / len(shares)
 
 
-def check(exercise: Exercise, answer: Any, seed: int | None) -> Result:
-    seed = fresh_unless_given(seed)
-    with isolated():
-        return _check(Bench(exercise, seed), answer, seed)
-
-
-def _check(bench: Bench, answer: Any, seed: int) -> Result:
-    exercise = bench.exercise
+@isolated()
+def check(exercise: Spec, answer: Any, seed: int) -> Verdict:
+    suite = Suite(exercise, seed)
     if not exercise.is_by_hand and not callable(answer):
-        return exercise._zero(
-            "error",
-            f"Pass {exercise.answer_name} itself, without calling it. This is "
-            f"{values.kind_of(values.freeze(answer))}.",
-            seed,
-        )
+        name, kind = exercise.answer_name, values.kind_of(values.freeze(answer))
+        return Verdict("error", f"Pass {name} itself, without calling it. This is {kind}.")
     guard = _guard(exercise, answer)
-    outcomes = bench.outcomes(answer, guard)
-    if call := _forbidden_call(bench, guard):
+    outcomes = suite.outcomes(answer, guard)
+    if call := _forbidden_call(suite, guard):
         text = linecache.getline(call.file, call.line).strip()
         where = f" Line {call.line}: {text}" if text and not _is_ours(call, exercise) else ""
         summary = f"Your answer calls {call.name}, which does the work for you.{where}"
-        return exercise._zero("forbidden", summary, seed)
+        return Verdict("forbidden", summary)
     if all(map(_is_blank, outcomes)):
         line = outcomes[0].line.partition(":")[0]
-        return exercise._zero("untouched", f"Not written yet{f' ({line})' * bool(line)}.", seed)
+        return Verdict("untouched", f"Not written yet{f' ({line})' * bool(line)}.")
 
-    faults = bench.faults(outcomes)
-    first = min(faults, default=(0, ""))[0]
-    status: Status = "passed" if not faults else "error" if outcomes[first].error else "failed"
-    return dataclasses.replace(
-        exercise._zero(status, _summary(bench, faults), seed),
-        score=math.floor(exercise.points * bench.credit(faults) * 100 + 1e-9) / 100
-        if faults
-        else float(exercise.points),
-        misconceptions=(_diagnose(bench, faults) or _slips(bench, answer, outcomes, first))
-        if faults
-        else (),
-        failure=_failure(bench, first, outcomes[first], faults) if faults else None,
+    mismatches = suite.mismatches(outcomes)
+    if not mismatches:
+        return Verdict("passed", _summary(suite, mismatches), credit=1)
+    first, _ = min(mismatches)
+    return Verdict(
+        "error" if outcomes[first].error else "failed",
+        _summary(suite, mismatches),
+        suite.credit(mismatches),
+        _diagnose(suite, mismatches) or _slips(suite, answer, outcomes, first),
+        _failure(suite, first, outcomes[first], mismatches),
     )
 
 
-def _guard(exercise: Exercise, answer: Any) -> Guard:
+def _guard(exercise: Spec, answer: Any) -> Guard:
     own = [] if exercise.is_by_hand or answer is exercise.reference else [exercise.reference]
     return Guard([*exercise.forbidden, *(x for x in own if inspect.isfunction(x))])
 
 
-def _is_ours(call: Call, exercise: Exercise) -> bool:
+def _is_ours(call: Call, exercise: Spec) -> bool:
     return call.file == exercise.file or call.file.startswith(COURSE)
 
 
-def _forbidden_call(bench: Bench, guard: Guard) -> Call | None:
+def _forbidden_call(suite: Suite, guard: Guard) -> Call | None:
     """A trial may use what students may not. It then does so with the solution too."""
-    exercise = bench.exercise
+    exercise = suite.exercise
     if theirs := [call for call in guard.calls if not _is_ours(call, exercise)]:
         return theirs[0]
     if not guard.calls:
         return None
-    allowed = trial_calls(bench)
+    allowed = trial_calls(suite)
     return next((call for call in guard.calls if call.name not in allowed), None)
 
 
-def trial_calls(bench: Bench) -> Sequence[str]:
-    if bench.exercise.recording:
-        return bench.exercise.recording.trial_calls
-    guard = _guard(bench.exercise, None)
-    bench.outcomes(bench.exercise.reference, guard)
+def trial_calls(suite: Suite) -> Sequence[str]:
+    if suite.exercise.recording:
+        return suite.exercise.recording.trial_calls
+    guard = _guard(suite.exercise, None)
+    suite.outcomes(suite.exercise.reference, guard)
     return sorted({call.name for call in guard.calls})
 
 
@@ -180,29 +164,29 @@ def _is_blank(outcome: Outcome) -> bool:
     return outcome.error == UNFINISHED or is_empty_table
 
 
-def _summary(bench: Bench, faults: dict[Place, Fault]) -> str:
-    if bench.exercise.is_by_hand:
-        total, wrong, things = len(bench.parts[0]), len(faults), "entries"
+def _summary(suite: Suite, mismatches: Mismatches) -> str:
+    if suite.exercise.is_by_hand:
+        total, wrong, things = len(suite.parts[0]), len(mismatches), "entries"
     else:
-        total, wrong, things = len(bench.cases), len({number for number, _ in faults}), "cases"
+        total, wrong, things = len(suite.cases), len({number for number, _ in mismatches}), "cases"
     if total == 1:
         return "Not right yet." if wrong else "Right."
     if not wrong:
         return f"All {total} {things} are right."
     summary = f"{total - wrong} of {total} {things} are right."
-    failing = {name for _, name in faults}
-    sound = dict.fromkeys(name for parts in bench.parts for name in parts if name not in failing)
-    if sound and not bench.exercise.is_by_hand:
+    failing = {name for _, name in mismatches}
+    sound = dict.fromkeys(name for parts in suite.parts for name in parts if name not in failing)
+    if sound and not suite.exercise.is_by_hand:
         summary += f" Right in every case: {', '.join(sound)}."
     return summary
 
 
-def _diagnose(bench: Bench, faults: dict[Place, Fault]) -> tuple[Diagnosis, ...]:
-    """The misconceptions whose every fault the answer shares. One that is all of it wins."""
+def _diagnose(suite: Suite, mismatches: Mismatches) -> tuple[Diagnosis, ...]:
+    """The misconceptions whose every mismatch the answer shares. One that is all of it wins."""
     found: list[tuple[Diagnosis, set[Place]]] = []
-    for number, known in enumerate(bench.exercise.misconceptions, 1):
-        theirs = bench.faults(bench.known(number, known.answer))
-        if _explains(bench, theirs, faults):
+    for number, known in enumerate(suite.exercise.misconceptions, 1):
+        theirs = suite.mismatches(suite.known(number, known.answer))
+        if _explains(suite, theirs, mismatches):
             found.append((Diagnosis(known.code, known.message), set(theirs)))
     named: list[Diagnosis] = []
     explained: set[Place] = set()
@@ -213,51 +197,51 @@ def _diagnose(bench: Bench, faults: dict[Place, Fault]) -> tuple[Diagnosis, ...]
     return tuple(dict.fromkeys(named))
 
 
-def _explains(bench: Bench, known: dict[Place, Fault], faults: dict[Place, Fault]) -> bool:
-    shared = [(known[place], faults[place]) for place in known.keys() & faults.keys()]
-    if bench.exercise.judge_function:
+def _explains(suite: Suite, known: Mismatches, mismatches: Mismatches) -> bool:
+    shared = [(known[place], mismatches[place]) for place in known.keys() & mismatches.keys()]
+    if suite.exercise.judge_function:
         # Two answers with one flaw may make different free choices, and be lucky on other cases.
-        is_enough = 2 * len(shared) >= max(len(known), len(faults))
+        is_enough = 2 * len(shared) >= max(len(known), len(mismatches))
     else:
         is_enough = len(shared) == len(known) > 0
-    if not is_enough or not all(_alike(bench, *pair) for pair in shared):
+    if not is_enough or not all(_alike(suite, *pair) for pair in shared):
         return False
     if any(not ours.error or ours.message == theirs.message for ours, theirs in shared):
         return True
     # All kinds of slips raise a ValueError. It tells something only if it comes on the same cases.
-    return known.keys() == faults.keys() and len(known) < sum(map(len, bench.parts))
+    return known.keys() == mismatches.keys() and len(known) < sum(map(len, suite.parts))
 
 
-def _alike(bench: Bench, known: Fault, fault: Fault) -> bool:
-    if known.error or fault.error:
-        return known.error == fault.error
-    if bench.exercise.judge_function:
-        return known.message.partition(":")[0] == fault.message.partition(":")[0]
-    if isinstance(known.value, values.Opaque) and isinstance(fault.value, values.Opaque):
-        return known.value == fault.value
-    return values.same(fault.value, known.value, bench.exercise.tolerance)
+def _alike(suite: Suite, known: Mismatch, mismatch: Mismatch) -> bool:
+    if known.error or mismatch.error:
+        return known.error == mismatch.error
+    if suite.exercise.judge_function:
+        return known.message.partition(":")[0] == mismatch.message.partition(":")[0]
+    if isinstance(known.value, values.Opaque) and isinstance(mismatch.value, values.Opaque):
+        return known.value == mismatch.value
+    return values.same(mismatch.value, known.value, suite.exercise.tolerance)
 
 
-def _slips(bench: Bench, answer: Any, outcomes: list[Outcome], first: int) -> tuple[Diagnosis, ...]:
-    exercise = bench.exercise
+def _slips(suite: Suite, answer: Any, outcomes: list[Outcome], first: int) -> tuple[Diagnosis, ...]:
+    exercise = suite.exercise
     if exercise.is_by_hand:  # "twice the right number" would give it away
         return ()
     if slips.TENSOR_KEYWORD.search(outcomes[first].message):
         return (slips.MIXED_SPELLING,)
-    if _forgets_to_return(bench, answer, outcomes[first], first):
+    if _forgets_to_return(suite, answer, outcomes[first], first):
         return (slips.RETURNED_NONE,)
     if exercise.judge_function:
         return ()
     results = [
-        (bench.split(outcome.value, number), bench.parts[number])
+        (suite.split(outcome.value, number), suite.parts[number])
         for number, outcome in enumerate(outcomes)
         if not outcome.error
     ]
     return slips.diagnose(results, exercise.tolerance)
 
 
-def _forgets_to_return(bench: Bench, answer: Any, outcome: Outcome, number: int) -> bool:
-    exercise = bench.exercise
+def _forgets_to_return(suite: Suite, answer: Any, outcome: Outcome, number: int) -> bool:
+    exercise = suite.exercise
     if exercise.recording or not (exercise.trial_function and inspect.isfunction(answer)):
         return not outcome.error and outcome.value is None
 
@@ -269,28 +253,28 @@ def _forgets_to_return(bench: Bench, answer: Any, outcome: Outcome, number: int)
             results.append(function(*arguments, **options))
             return results[-1]
 
-        run(exercise, noted, bench.cases[number])
+        run(exercise, noted, suite.cases[number])
         return any(result is None for result in results)
 
     return returns_none(answer) and not returns_none(exercise.reference)
 
 
-def _failure(bench: Bench, number: int, outcome: Outcome, faults: dict[Place, Fault]) -> Failure:
-    exercise = bench.exercise
-    arguments = arguments_of(exercise, bench.cases[number])
+def _failure(suite: Suite, number: int, outcome: Outcome, mismatches: Mismatches) -> Failure:
+    exercise = suite.exercise
+    arguments = arguments_of(exercise, suite.cases[number])
     names = _argument_names(exercise, len(arguments))
     comparisons = []
-    for name, actual in bench.split(outcome.value, number).items():
-        expected, shown = show_pair(bench.parts[number][name], actual, exercise.tolerance)
+    for name, actual in suite.split(outcome.value, number).items():
+        expected, shown = show_pair(suite.parts[number][name], actual, exercise.tolerance)
         comparisons.append(
-            Comparison(
+            PartResult(
                 name,
                 None if exercise.is_by_hand else expected,  # here, it would be the solution
                 None if outcome.error else shown,
-                is_right=(number, name) not in faults,
+                is_right=(number, name) not in mismatches,
             )
         )
-    complaint = "" if outcome.error else faults.get((number, ""), Fault()).message
+    complaint = "" if outcome.error else mismatches.get((number, ""), Mismatch()).message
     return Failure(
         inputs=tuple((name, show(value)) for name, value in zip(names, arguments, strict=True)),
         comparisons=tuple(comparisons),
@@ -301,7 +285,7 @@ def _failure(bench: Bench, number: int, outcome: Outcome, faults: dict[Place, Fa
     )
 
 
-def _argument_names(exercise: Exercise, count: int) -> list[str]:
+def _argument_names(exercise: Spec, count: int) -> list[str]:
     if not count:
         return []
     trial = exercise.trial_function

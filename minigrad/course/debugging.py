@@ -16,8 +16,9 @@ from minigrad import Tensor
 from minigrad.course import source, style
 from minigrad.course.assembly import accuracy_of
 from minigrad.course.exercise import Exercise, Thing
+from minigrad.course.feedback import Failure
 from minigrad.course.registry import find, is_marking
-from minigrad.course.result import Failure, Result
+from minigrad.course.result import Result
 from minigrad.course.running import fresh_unless_given, isolated, seed_all, students_line
 from minigrad.course.verifying import answer_from
 

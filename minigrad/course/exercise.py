@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import hashlib
 import inspect
 import json
 import keyword
 import linecache
+import math
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import Any, TypeVar, overload
 
 from minigrad.course import checking, lessons, source, values
 from minigrad.course.parts import SLOTS
 from minigrad.course.result import Result, Status
+from minigrad.course.running import fresh_unless_given
+from minigrad.course.spec import Cases, Misconception, Spec
 
 Thing = TypeVar("Thing", bound=Callable[..., Any])
 
@@ -22,21 +26,7 @@ LEVELS = ("easy", "medium", "hard")
 THREE_DIGITS = 5.1e-3
 
 
-class Misconception(NamedTuple):
-    """A known way to be wrong: an answer that has it, and what to tell a student who does."""
-
-    code: str
-    message: str
-    answer: Any
-
-
-class Cases(NamedTuple):
-    make: Callable[..., Any]
-    sizes: tuple[int, ...]
-    draws: int
-
-
-class Exercise:
+class Exercise(Spec):
     """An exercise. Declare its parts with the decorators, which change nothing that they decorate.
 
     >>> from minigrad.course import Exercise
@@ -82,27 +72,17 @@ class Exercise:
             raise ValueError(f"{id}'s level is one of {', '.join(LEVELS)}, not {level!r}.")
         if isinstance(hints, str) or isinstance(forbidden, str) or callable(forbidden):
             raise TypeError(f"give {id}'s hints and forbidden calls as lists, even of one.")
-        self.id, self.title, self.prompt = id, title, inspect.cleandoc(prompt)
-        self.lesson, self.points, self.level = lesson, points, level
-        self.hints, self.forbidden, self.parts = tuple(hints), tuple(forbidden), tuple(parts)
-        self.tolerance, self.imports = tolerance, inspect.cleandoc(imports)
-
-        self.answer_name = id
-        self.reference: Any = None
-        self.is_by_hand = False
-        self.hints_shown = 0
-        self.generators: list[Cases] = []
-        self.misconceptions: list[Misconception] = []
-        self.givens: list[Any] = []
-        self.adapters: dict[str, Callable[[Any], Any]] = {}
-        self.trial_function: Callable[..., Any] | None = None
-        self.judge_function: Callable[..., str | None] | None = None
-        self.recording: checking.Recording | None = None  # stands in for a withheld solution
 
         frame = sys._getframe(1)
         while frame.f_locals.get("self") is self and frame.f_back:  # a subclass's __init__
             frame = frame.f_back
-        self.file = frame.f_code.co_filename
+        file = frame.f_code.co_filename
+        super().__init__(id, id, file, tuple(forbidden), tuple(parts), tolerance)
+        self.title, self.lesson, self.points, self.level = title, lesson, points, level
+        self.prompt, self.imports = inspect.cleandoc(prompt), inspect.cleandoc(imports)
+        self.hints, self.hints_shown = tuple(hints), 0
+        self.givens: list[Any] = []
+        self.adapters: dict[str, Callable[[Any], Any]] = {}
         frame.f_globals.setdefault("__exercises__", []).append(self)
 
     def solution(self, solution: Thing) -> Thing:
@@ -190,10 +170,18 @@ class Exercise:
     def check(self, answer: Any, seed: int | None = None) -> Result:
         """Try an answer on random cases, fresh unless seeded. It shows and saves nothing."""
         self._require_complete()
-        return checking.check(self, answer, seed)
+        seed = fresh_unless_given(seed)
+        status, summary, credit, misconceptions, failure = checking.check(self, answer, seed)
+        score = math.floor(self.points * credit * 100 + 1e-9) / 100
+        return dataclasses.replace(
+            self._zero(status, summary, seed),
+            score=float(self.points) if status == "passed" else score,
+            misconceptions=misconceptions,
+            failure=failure,
+        )
 
     def _zero(self, status: Status, summary: str, seed: int = 0) -> Result:
-        """The result for an answer that could not be tried."""
+        """A result that scores no points."""
         return Result(self.id, self.title, status, 0.0, self.points, seed, self.version, summary)
 
     def _require_complete(self) -> None:

@@ -1,25 +1,51 @@
-"""A result as a student reads it, in plain text and in HTML."""
+"""What went wrong with an answer, and how a student reads it, in plain text and in HTML."""
 
 import itertools
+from collections.abc import Sequence
 from html import escape
+from typing import NamedTuple
 
 from minigrad.course import style
-from minigrad.course.result import Comparison, Failure, Result, Shown
 
 SIGNS = {"right": "✓", "partly": "◐", "wrong": "✗", "blank": "○"}
 COLORS = {"right": style.GREEN, "partly": style.AMBER, "wrong": style.RED, "blank": style.GREY}
-SMALLEST = "The smallest case that fails"
+INPUTS_HEADING = "The smallest case that fails"
 MAX_PARTS = 12
 
 
-def outcome_of(result: Result) -> str:
-    if result.status == "untouched":
-        return "blank"
-    return "right" if result.passed else "partly" if result.score else "wrong"
+class Diagnosis(NamedTuple):
+    """A misconception that an answer behaves like."""
+
+    code: str
+    message: str
 
 
-def _points(result: Result) -> str:
-    return f"{result.score:g} of {style.plural(result.max_score, 'point')}"
+class Shown(NamedTuple):
+    """A value as text."""
+
+    text: str
+    caption: str = ""  # an array's shape
+    marks: tuple[tuple[int, int], ...] = ()  # the stretches of the text that differ
+
+
+class PartResult(NamedTuple):
+    """One named part of a result."""
+
+    name: str
+    expected: Shown | None  # None if it would give the answer away
+    actual: Shown | None  # None if the answer raised
+    is_right: bool
+
+
+class Failure(NamedTuple):
+    """The smallest case that an answer gets wrong."""
+
+    inputs: tuple[tuple[str, Shown], ...] = ()
+    comparisons: tuple[PartResult, ...] = ()
+    complaint: str = ""  # where several results are right, why this one is not
+    error: str = ""
+    line: str = ""
+    printed: str = ""
 
 
 def _columns(
@@ -36,19 +62,18 @@ def _columns(
     return headings, [(_label(p, signs), [x for x in (p.expected, p.actual) if x]) for p in parts]
 
 
-def _label(part: Comparison, signs: tuple[str, str]) -> str:
+def _label(part: PartResult, signs: tuple[str, str]) -> str:
     if not part.name or not part.actual:
         return part.name or "result"
     return f"{signs[part.is_right]} {part.name}"
 
 
-def as_text(result: Result) -> str:
-    lines = [f"{result.title}: {result.status}, {_points(result)}", result.summary]
-    lines += [f"Likely cause: {known.message}" for known in result.misconceptions]
-    if failure := result.failure:
+def as_text(summary: str, causes: Sequence[Diagnosis], failure: Failure | None) -> str:
+    lines = [summary, *(f"Likely cause: {cause.message}" for cause in causes)]
+    if failure:
         if failure.inputs:
             rows = [[name, _plain(value)] for name, value in failure.inputs]
-            lines += ["", f"{SMALLEST}:", *_aligned(rows)]
+            lines += ["", f"{INPUTS_HEADING}:", *_aligned(rows)]
         headings, parts = _columns(failure, ("wrong:", "right:"))  # not every console has ✓
         if parts:
             rows = [[label, *map(_plain, shown)] for label, shown in parts]
@@ -59,7 +84,7 @@ def as_text(result: Result) -> str:
             lines += ["", f"Your code raised {failure.error}", f"  {failure.line}".rstrip()]
         if failure.printed:
             lines += ["", "Your code printed:", failure.printed]
-    return "\n".join(lines).rstrip()
+    return "\n".join(lines)
 
 
 def _plain(shown: Shown) -> str:
@@ -77,25 +102,19 @@ def _aligned(rows: list[list[str]]) -> list[str]:
     return [("  " + "   ".join(map(str.ljust, line, widths))).rstrip() for line in lines]
 
 
-def as_html(result: Result) -> str:
-    outcome = outcome_of(result)
-    body = f"<div>{style.prose(result.summary)}</div>"
-    for known in result.misconceptions:
-        body += _callout(style.AMBER, f"<b>Likely cause.</b> {style.prose(known.message)}")
-    if result.failure:
-        body += _failure_html(result.failure)
-    return style.card(COLORS[outcome], f"{SIGNS[outcome]} {result.title}", _points(result), body)
-
-
-def _failure_html(failure: Failure) -> str:
-    html = ""
+def as_html(summary: str, causes: Sequence[Diagnosis], failure: Failure | None) -> str:
+    html = f"<div>{style.prose(summary)}</div>"
+    for cause in causes:
+        html += _callout(style.AMBER, f"<b>Likely cause.</b> {style.prose(cause.message)}")
+    if not failure:
+        return html
     if failure.error:
         where = _code(escape(failure.line), wrap=True) if failure.line else ""
         html += _callout(style.RED, f"<b>Your code raised</b> {escape(failure.error)}{where}")
     if failure.complaint:
         html += _callout(style.RED, f"<b>What is wrong:</b> {escape(failure.complaint)}")
     if failure.inputs:
-        html += _section(SMALLEST, "".join(_input(*pair) for pair in failure.inputs))
+        html += _section(INPUTS_HEADING, "".join(_input(*pair) for pair in failure.inputs))
     headings, parts = _columns(failure, ("✗", "✓"))
     if parts:
         rows = [["", *(f"<b>{heading}</b>" for heading in headings)]]

@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 
 from minigrad.course import source
-from minigrad.course.checking import Bench, Recording, trial_calls
+from minigrad.course.checking import Suite, trial_calls
 from minigrad.course.exercise import Exercise
-from minigrad.course.running import Outcome, isolated
+from minigrad.course.running import isolated
+from minigrad.course.spec import Outcome, Recording
 from minigrad.course.values import Opaque
 
 FORMAT = 1
@@ -44,10 +45,10 @@ def _record(exercise: Exercise) -> dict[str, Any]:
     by_seed = []
     with isolated():
         for seed in range(1 if exercise.is_by_hand else SEEDS):
-            bench = Bench(exercise, seed)
-            runs = [bench.expected, *(bench.outcomes(x.answer) for x in exercise.misconceptions)]
+            suite = Suite(exercise, seed)
+            runs = [suite.expected, *(suite.outcomes(x.answer) for x in exercise.misconceptions)]
             by_seed.append([[[_pack(x.value), x.error, x.message] for x in run] for run in runs])
-        return {"version": exercise.version, "calls": trial_calls(bench), "outcomes": by_seed}
+        return {"version": exercise.version, "calls": trial_calls(suite), "outcomes": by_seed}
 
 
 def _without_solutions(text: str) -> str:

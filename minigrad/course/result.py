@@ -4,44 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
+
+from minigrad.course import feedback, style
+from minigrad.course.feedback import COLORS, SIGNS, Diagnosis, Failure, PartResult, Shown
 
 Status: TypeAlias = Literal["passed", "failed", "error", "forbidden", "untouched"]
-
-
-class Diagnosis(NamedTuple):
-    """A misconception that an answer behaves like."""
-
-    code: str
-    message: str
-
-
-class Shown(NamedTuple):
-    """A value as text."""
-
-    text: str
-    caption: str = ""  # an array's shape
-    marks: tuple[tuple[int, int], ...] = ()  # the stretches of the text that differ
-
-
-class Comparison(NamedTuple):
-    """One named part of a result."""
-
-    name: str
-    expected: Shown | None  # None if it would give the answer away
-    actual: Shown | None  # None if the answer raised
-    is_right: bool
-
-
-class Failure(NamedTuple):
-    """The smallest case that an answer gets wrong."""
-
-    inputs: tuple[tuple[str, Shown], ...] = ()
-    comparisons: tuple[Comparison, ...] = ()
-    complaint: str = ""  # where several results are right, why this one is not
-    error: str = ""
-    line: str = ""
-    printed: str = ""
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -81,15 +49,17 @@ class Result:
 
     def text(self) -> str:
         """The whole feedback as plain text."""
-        from minigrad.course import feedback
-
-        return feedback.as_text(self)
+        body = feedback.as_text(self.summary, self.misconceptions, self.failure)
+        return f"{self.title}: {self.status}, {self._points()}\n{body}".rstrip()
 
     def html(self) -> str:
         """The whole feedback as HTML that needs no style sheet."""
-        from minigrad.course import feedback
+        body = feedback.as_html(self.summary, self.misconceptions, self.failure)
+        outcome = outcome_of(self)
+        return style.card(COLORS[outcome], f"{SIGNS[outcome]} {self.title}", self._points(), body)
 
-        return feedback.as_html(self)
+    def _points(self) -> str:
+        return f"{self.score:g} of {style.plural(self.max_score, 'point')}"
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON holds it."""
@@ -112,11 +82,17 @@ class Result:
         return self.html()
 
 
+def outcome_of(result: Result) -> str:
+    if result.status == "untouched":
+        return "blank"
+    return "right" if result.passed else "partly" if result.score else "wrong"
+
+
 def _failure(inputs: list[Any], comparisons: list[Any], *texts: str) -> Failure:
     return Failure(
         tuple((name, _shown(*value)) for name, value in inputs),
         tuple(
-            Comparison(name, expected and _shown(*expected), actual and _shown(*actual), is_right)
+            PartResult(name, expected and _shown(*expected), actual and _shown(*actual), is_right)
             for name, expected, actual, is_right in comparisons
         ),
         *texts,

@@ -10,17 +10,15 @@ import traceback
 import warnings
 import zlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import minigrad as mg
 from minigrad.course.guard import COURSE, Guard, is_library
+from minigrad.course.spec import Outcome, Spec
 from minigrad.course.values import freeze
 from minigrad.runtime.observers import unobserved
-
-if TYPE_CHECKING:
-    from minigrad.course.exercise import Exercise
 
 MAX_PRINTED = 1000
 
@@ -34,15 +32,7 @@ class Case(NamedTuple):
     seed: int
 
 
-class Outcome(NamedTuple):
-    value: Any = None
-    error: str = ""  # the type of the exception, if there was one
-    message: str = ""
-    line: str = ""
-    printed: str = ""
-
-
-def cases_of(exercise: Exercise, seed: int) -> list[Case]:
+def cases_of(exercise: Spec, seed: int) -> list[Case]:
     """From small to large."""
     if exercise.is_by_hand:
         return [Case(0, 0, 0, seed)]
@@ -54,7 +44,7 @@ def cases_of(exercise: Exercise, seed: int) -> list[Case]:
     )
 
 
-def arguments_of(exercise: Exercise, case: Case) -> tuple[Any, ...]:
+def arguments_of(exercise: Spec, case: Case) -> tuple[Any, ...]:
     if exercise.is_by_hand:
         return ()
     rng = np.random.default_rng([zlib.crc32(exercise.id.encode()), *case])
@@ -92,7 +82,7 @@ class _Printed(io.StringIO):
         return len(text)
 
 
-def run(exercise: Exercise, answer: Any, case: Case, guard: Guard | None = None) -> Outcome:
+def run(exercise: Spec, answer: Any, case: Case, guard: Guard | None = None) -> Outcome:
     arguments, printed = arguments_of(exercise, case), _Printed()
     try:
         with (

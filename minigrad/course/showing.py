@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minigrad import Tensor
-from minigrad.course.result import Shown
+from minigrad.course.feedback import Shown
 from minigrad.course.values import Opaque, as_numbers, differing, freeze
 
 MAX_CHARACTERS = 600

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.course.result import Diagnosis
+from minigrad.course.feedback import Diagnosis
 from minigrad.course.values import as_numbers, same
 
 Parts: TypeAlias = dict[str, Any]  # one case's result, by the names of its parts

@@ -11,10 +11,19 @@ import numpy as np
 
 from minigrad.engine.operands import adopt, on_one_device, require_floats
 from minigrad.engine.tensor import Tensor, require_tensor
+from minigrad.nn.parameter import Parameter
 from minigrad.ops.axes import whole_number
 from minigrad.runtime import dtypes
 from minigrad.runtime.errors import DTypeError, ShapeError
 from minigrad.runtime.provenance import Scope, name_of, user_frame
+
+_INSTEAD = {
+    "device": "Its tensors have one: next(model.parameters()).device.",
+    "fit": "Training is a loop of your own: forward, backward() and optimizer.step().",
+    "predict": "Call the model itself: model(x).",
+    "half": "That is a part of PyTorch that minigrad lacks: its floats are float32 or float64.",
+    "register_backward_hook": "Use register_full_backward_hook, which replaced it in PyTorch.",
+}
 
 
 def describe(tensor: Tensor, role: str = "input") -> str:
@@ -66,6 +75,36 @@ def refuse_old_options(cls: type[Any], keywords: Collection[str]) -> None:
             f"{cls.__name__} has no option {old[0]}, which PyTorch has deprecated. Write "
             "reduction='sum' for size_average=False, and reduction='none' for reduce=False."
         )
+
+
+def not_initialized(module: object) -> AttributeError:
+    return AttributeError(
+        f"{type(module).__name__} has nowhere to keep its layers and parameters yet. "
+        "Make super().__init__() the first line of its __init__."
+    )
+
+
+def no_attribute(module: object, name: str) -> AttributeError:
+    message = f"{type(module).__name__!r} object has no attribute {name!r}"
+    return AttributeError(f"{message}. {_INSTEAD[name]}" if name in _INSTEAD else message)
+
+
+def wrong_member(place: str, value: Any, kind: type) -> TypeError:
+    """The error for a value that is not the `Parameter`, `Tensor` or `Module` that it must be."""
+    given = f"a {type(value).__name__}"
+    if kind is Parameter:
+        fix = "Wrap it in nn.Parameter(...), or change the values with .copy_() under no_grad()."
+    elif kind is Tensor:
+        fix = "Make one with mg.tensor(...)."
+    elif isinstance(value, list | tuple):
+        fix = "Unpack a list of layers, as in nn.Sequential(*layers)."
+    elif isinstance(value, type) and issubclass(value, kind):
+        given, fix = f"the class {value.__name__}", f"Make one: {value.__name__}(...)."
+    elif type(value).__module__.startswith("torch"):
+        fix = "That is PyTorch's: import nn from minigrad."
+    else:
+        fix = "Use a layer such as nn.ReLU(), or call it in the forward of a Module of your own."
+    return TypeError(f"{place} must be a {kind.__name__}, not {given}. {fix}")
 
 
 def require_like(name: str, input: Tensor, **others: Tensor | None) -> None:

@@ -1,16 +1,11 @@
 """Put a `state_dict` into a module: all of it, or nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from minigrad.engine.tensor import Tensor
 from minigrad.runtime.errors import MinigradError
 from minigrad.runtime.grad_mode import no_grad
-
-if TYPE_CHECKING:
-    from minigrad.nn.module import Module
 
 MAX_LISTED = 8
 
@@ -28,22 +23,22 @@ class IncompatibleKeys(NamedTuple):
 
 
 def load(
-    module: Module, given: Mapping[str, Tensor], strict: bool, assign: bool
+    model: str, own: Mapping[str, Tensor], given: Mapping[str, Tensor], strict: bool, assign: bool
 ) -> IncompatibleKeys:
+    """Fill the `own` tensors of the model that has this name."""
     if not isinstance(given, Mapping):
         raise TypeError(
             f"load_state_dict takes a dict of tensors, not a {type(given).__name__}. "
             "Pass mg.load(path), or another model's .state_dict()."
         )
-    own = module.state_dict(keep_vars=True)
     keys = IncompatibleKeys(
         [key for key in own if key not in given], [key for key in given if key not in own]
     )
     shared = [key for key in own if key in given]
-    problems = [problem for key in shared if (problem := _misfit(key, own[key], given[key]))]
+    problems = [problem for key in shared if (problem := _mismatch(key, own[key], given[key]))]
     problems = problems[:MAX_LISTED] + (_key_problems(keys, given) if strict else [])
     if problems:
-        heading = f"cannot load this state_dict into {type(module).__name__}, which is unchanged:"
+        heading = f"cannot load this state_dict into {model}, which is unchanged:"
         raise MinigradError("\n  ".join([heading, *problems]))
     with no_grad():
         for key in shared:
@@ -54,7 +49,7 @@ def load(
     return keys
 
 
-def _misfit(key: str, own: Tensor, given: object) -> str | None:
+def _mismatch(key: str, own: Tensor, given: object) -> str | None:
     if not isinstance(given, Tensor):
         kind = f"{type(given).__module__}.{type(given).__name__}"
         return f"{key} is a {kind}, not a tensor of minigrad's. Convert it with mg.tensor(...)."

@@ -1,16 +1,20 @@
-"""`Module`: a function with parameters. Every layer is one, and so is every model."""
+"""`Module`: a function with parameters. Every layer is one, and so is every model.
+
+A model is a tree. Each module holds parameters, buffers and other modules by name, and assigning an
+attribute registers it as one of the three. Most methods are a walk over that tree.
+"""
 
 from __future__ import annotations
 
 import textwrap
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Self, TypeVar
 
 from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks, loading
-from minigrad.nn.module_hooks import CallHook, ModuleHooks
-from minigrad.nn.tree import Tree
+from minigrad.nn.module_hooks import ForwardHook, ModuleHooks
+from minigrad.nn.parameter import Parameter
 from minigrad.ops.conversion import read_targets
 from minigrad.runtime.backend import DeviceLike
 from minigrad.runtime.dtypes import float32, float64
@@ -19,8 +23,12 @@ from minigrad.runtime.hooks import RemovableHandle
 from minigrad.runtime.observers import state
 from minigrad.runtime.provenance import Scope
 
+Member = TypeVar("Member")
 
-class Module(Tree):
+TABLES = ("_parameters", "_buffers", "_modules")
+
+
+class Module:
     """The base of all layers and models. Assign layers in `__init__`, and use them in `forward`.
 
     >>> class Net(nn.Module):
@@ -44,6 +52,10 @@ class Module(Tree):
 
     def __init__(self) -> None:
         super().__init__()
+        self._parameters: dict[str, Parameter | None] = {}
+        self._buffers: dict[str, Tensor | None] = {}
+        self._modules: dict[str, Any] = {}
+        self._unsaved_buffers: set[str] = set()
         self.training = True
 
     # Calling
@@ -52,12 +64,14 @@ class Module(Tree):
         """Run `forward` with its hooks, in a scope that tells each op which layer it is part of."""
         scope = Scope(type(self).__name__, state.scope, self)
         try:
-            if self._hooks:
-                return state.run({"scope": scope}, self._hooks.call, self, inputs, keywords)
-            return state.run({"scope": scope}, self._observed_forward, inputs, keywords)
+            call = self._forward_with_hooks if self._hooks else self._observed_forward
+            return state.run({"scope": scope}, call, inputs, keywords)
         except (MinigradError, IndexError) as error:
             checks.name_the_layer(error, scope, inputs)
             raise
+
+    def _forward_with_hooks(self, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        return self._own_hooks().call(self, self._observed_forward, inputs, keywords)
 
     def _observed_forward(self, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         for observer in state.observers:
@@ -78,6 +92,168 @@ class Module(Tree):
         """How the layer could be built to fit an input whose shape it has refused."""
         return None
 
+    # Registering members
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        own = vars(self)
+        if isinstance(value, Parameter) or name in own.get("_parameters", ()):
+            self._store("_parameters", name, value)
+        elif isinstance(value, Module) or name in own.get("_modules", ()):
+            self._store("_modules", name, value)
+        elif name in own.get("_buffers", ()):
+            self._store("_buffers", name, value)
+        else:
+            object.__setattr__(self, name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        own = vars(self)
+        for table in TABLES:
+            if name in own.get(table, ()):
+                return own[table][name]
+        if name in TABLES or name == "training":
+            raise checks.not_initialized(self)
+        raise checks.no_attribute(self, name)
+
+    def __delattr__(self, name: str) -> None:
+        for table in TABLES:
+            if name in getattr(self, table):
+                del getattr(self, table)[name]
+                vars(self).pop(name, None)
+                return
+        object.__delattr__(self, name)
+
+    def __dir__(self) -> list[str]:
+        members = [name for table in TABLES for name in getattr(self, table)]
+        return list(filter(str.isidentifier, {*super().__dir__(), *members}))
+
+    def _store(self, table: str, name: str, value: Any) -> None:
+        kind = {"_parameters": Parameter, "_buffers": Tensor, "_modules": Module}[table]
+        if value is not None and not isinstance(value, kind):
+            raise checks.wrong_member(f"{type(self).__name__}.{name}", value, kind)
+        getattr(self, table)[name] = value
+        if table == "_parameters":  # every forward reads these, and `__getattr__` is slow
+            vars(self)[name] = value
+        else:
+            vars(self).pop(name, None)
+        for other in TABLES:
+            if other != table:
+                getattr(self, other).pop(name, None)
+
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        """Hold a parameter under this name, as assigning it to an attribute does."""
+        self._register("_parameters", name, param)
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        """Hold a tensor that moves with the module and, if `persistent`, is saved, but not trained.
+
+        >>> module = nn.Module()
+        >>> module.register_buffer("mask", mg.ones(2))
+        >>> list(module.state_dict()), list(module.parameters())
+        (['mask'], [])
+        """
+        self._register("_buffers", name, tensor)
+        if persistent:
+            self._unsaved_buffers.discard(name)
+        else:
+            self._unsaved_buffers.add(name)
+
+    def add_module(self, name: str, module: Module | None) -> None:
+        """Hold a child under this name, as assigning it to an attribute does."""
+        self._register("_modules", name, module)
+
+    register_module = add_module
+
+    def _register(self, table: str, name: str, value: Any) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"a member's name must be a string, not {name!r}.")
+        if not name or "." in name:
+            raise KeyError(f"{name!r} cannot name a member: dots join the names in a path.")
+        if name not in getattr(self, table) and hasattr(self, name):
+            raise KeyError(f"{type(self).__name__} already has an attribute {name!r}.")
+        self._store(table, name, value)
+
+    # Walking the tree
+
+    def named_children(self) -> Iterator[tuple[str, Module]]:
+        """The modules that this one holds directly, with their names."""
+        return _unique(self._modules.items())
+
+    def children(self) -> Iterator[Module]:
+        """The modules that this one holds directly."""
+        return (child for _, child in self.named_children())
+
+    def named_modules(
+        self, memo: set[Module] | None = None, prefix: str = "", remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Module]]:
+        """This module and all below it, each with its path, such as `encoder.fc1`."""
+        seen = set() if memo is None else memo
+        if self in seen:
+            return
+        if remove_duplicate:
+            seen.add(self)
+        yield prefix, self
+        for name, child in self._modules.items():
+            if child is not None:
+                yield from child.named_modules(seen, _join(prefix, name), remove_duplicate)
+
+    def modules(self) -> Iterator[Module]:
+        """This module and all below it."""
+        return (module for _, module in self.named_modules())
+
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
+        """The parameters with their paths. One that several layers share comes once.
+
+        >>> [name for name, _ in nn.Sequential(nn.Linear(2, 3)).named_parameters()]
+        ['0.weight', '0.bias']
+        """
+        return self._named_members("_parameters", prefix, recurse, remove_duplicate)
+
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        """The tensors to train: what an optimizer takes."""
+        return (parameter for _, parameter in self.named_parameters(recurse=recurse))
+
+    def named_buffers(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Tensor]]:
+        """The buffers with their paths."""
+        return self._named_members("_buffers", prefix, recurse, remove_duplicate)
+
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        """The tensors that are kept but not trained, such as batch norm's running statistics."""
+        return (buffer for _, buffer in self.named_buffers(recurse=recurse))
+
+    def _named_members(self, table: str, prefix: str, recurse: bool, unique: bool) -> Iterator[Any]:
+        modules = self.named_modules(None, prefix, unique) if recurse else [(prefix, self)]
+        members = (
+            (_join(path, name), member)
+            for path, module in modules
+            for name, member in getattr(module, table).items()
+            if member is not None
+        )
+        return _unique(members) if unique else members
+
+    def get_submodule(self, target: str) -> Module:
+        """The module at a path such as `encoder.fc1`."""
+        return self._find("module", target, self.named_modules(remove_duplicate=False))
+
+    def get_parameter(self, target: str) -> Parameter:
+        """The parameter at a path such as `fc1.weight`."""
+        return self._find("parameter", target, self.named_parameters(remove_duplicate=False))
+
+    def get_buffer(self, target: str) -> Tensor:
+        """The buffer at a path such as `norm.running_mean`."""
+        return self._find("buffer", target, self.named_buffers(remove_duplicate=False))
+
+    def _find(self, kind: str, target: str, members: Iterable[tuple[str, Member]]) -> Member:
+        for path, member in members:
+            if path == target:
+                return member
+        raise AttributeError(
+            f"{type(self).__name__} has no {kind} {target!r}. named_{kind}s() lists what it has."
+        )
+
     # Hooks
 
     def register_forward_pre_hook(
@@ -87,7 +263,7 @@ class Module(Tree):
 
         With `with_kwargs` it is `hook(module, inputs, keywords)`, and may return that pair.
         """
-        return self._own_hooks().before_forward.add(CallHook(hook, with_kwargs), prepend)
+        return self._own_hooks().forward_pre.add(ForwardHook(hook, with_kwargs), prepend)
 
     def register_forward_hook(
         self,
@@ -107,24 +283,22 @@ class Module(Tree):
         ...     layer(mg.ones(1))
         tensor([10.])
         """
-        return self._own_hooks().after_forward.add(
-            CallHook(hook, with_kwargs, always_call), prepend
-        )
+        return self._own_hooks().forward.add(ForwardHook(hook, with_kwargs, always_call), prepend)
 
     def register_full_backward_pre_hook(
         self, hook: Callable[..., Any], prepend: bool = False
     ) -> RemovableHandle:
         """Call `hook(module, grad_output)` as the gradient arrives. It may return another tuple."""
-        return self._own_hooks().before_backward.add(hook, prepend)
+        return self._own_hooks().backward_pre.add(hook, prepend)
 
     def register_full_backward_hook(
         self, hook: Callable[..., Any], prepend: bool = False
     ) -> RemovableHandle:
         """Call `hook(module, grad_input, grad_output)` once the gradient has passed through.
 
-        Both are tuples, with None for what is no tensor. It may return another `grad_input`.
+        Both are tuples, with None for each non-tensor. It may return another `grad_input`.
         """
-        return self._own_hooks().after_backward.add(hook, prepend)
+        return self._own_hooks().backward.add(hook, prepend)
 
     def _own_hooks(self) -> ModuleHooks:
         if self._hooks is None:
@@ -256,7 +430,8 @@ class Module(Tree):
         >>> nn.Linear(2, 3).load_state_dict(nn.Linear(2, 3).state_dict())
         <All keys matched successfully>
         """
-        return loading.load(self, state_dict, strict, assign)
+        own = self.state_dict(keep_vars=True)
+        return loading.load(type(self).__name__, own, state_dict, strict, assign)
 
     # Printing
 
@@ -273,3 +448,15 @@ class Module(Tree):
             return f"{name}({options})"
         body = "\n".join([*options.splitlines(), *children])
         return f"{name}(\n{textwrap.indent(body, '  ')}\n)"
+
+
+def _join(prefix: str, name: str) -> str:
+    return f"{prefix}.{name}" if prefix else name
+
+
+def _unique(members: Iterable[tuple[str, Member | None]]) -> Iterator[tuple[str, Member]]:
+    seen = set()
+    for name, member in members:
+        if member is not None and id(member) not in seen:
+            seen.add(id(member))
+            yield name, member

@@ -1,10 +1,8 @@
 """Run a module's hooks around its forward pass, and around its part of the backward pass."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from minigrad.autograd.function import Context, Function
 from minigrad.engine.tensor import Tensor
@@ -13,15 +11,12 @@ from minigrad.runtime.errors import GraphError
 from minigrad.runtime.hooks import Hooks
 from minigrad.runtime.observers import state
 
-if TYPE_CHECKING:
-    from minigrad.nn.module import Module
-
 Values: TypeAlias = tuple[Any, ...]
 Keywords: TypeAlias = dict[str, Any]
 
 
 @dataclass
-class CallHook:
+class ForwardHook:
     """A forward hook or a pre-forward hook, with its options."""
 
     function: Callable[..., Any]
@@ -33,7 +28,7 @@ class CallHook:
             kind = type(self.function).__name__
             raise TypeError(f"a hook must be a function, and this is a {kind}.")
 
-    def __call__(self, module: Module, inputs: Values, keywords: Keywords, *output: Any) -> Any:
+    def __call__(self, module: object, inputs: Values, keywords: Keywords, *output: Any) -> Any:
         if self.with_kwargs:
             return self.function(module, inputs, keywords, *output)
         return self.function(module, inputs, *output)
@@ -43,39 +38,45 @@ class ModuleHooks:
     """The four kinds of hook that one module has."""
 
     def __init__(self) -> None:
-        self.before_forward, self.after_forward = Hooks(), Hooks()
-        self.before_backward, self.after_backward = Hooks(), Hooks()
+        self.forward_pre, self.forward = Hooks(), Hooks()
+        self.backward_pre, self.backward = Hooks(), Hooks()
 
     def __len__(self) -> int:
         return sum(map(len, vars(self).values()))
 
-    def call(self, module: Module, inputs: Values, keywords: Keywords) -> Any:
-        """The module's forward pass with all hooks."""
-        tap = None
+    def call(
+        self,
+        module: object,
+        forward: Callable[[Values, Keywords], Any],
+        inputs: Values,
+        keywords: Keywords,
+    ) -> Any:
+        """Run `forward` with all hooks. The module is only passed on to them."""
+        backward_hooks = None
         try:
-            inputs, keywords = self._prepare(module, inputs, keywords)
-            if state.grad_enabled and (self.before_backward or self.after_backward):
-                tap = GradientTap(module, self)
-                inputs = tap.on_inputs(inputs)
-            output = module._observed_forward(inputs, keywords)
+            inputs, keywords = self._run_pre_hooks(module, inputs, keywords)
+            if state.grad_enabled and (self.backward_pre or self.backward):
+                backward_hooks = _BackwardHookRunner(module, self)
+                inputs = backward_hooks.hook_inputs(inputs)
+            output = forward(inputs, keywords)
         except Exception:
-            for hook in self.after_forward:
-                if isinstance(hook, CallHook) and hook.always_call:
+            for hook in self.forward:
+                if isinstance(hook, ForwardHook) and hook.always_call:
                     hook(module, inputs, keywords, None)
             raise
-        for hook in self.after_forward:
+        for hook in self.forward:
             replacement = hook(module, inputs, keywords, output)
             output = output if replacement is None else replacement
-        return output if tap is None else tap.on_output(output)
+        return output if backward_hooks is None else backward_hooks.hook_output(output)
 
-    def _prepare(
-        self, module: Module, inputs: Values, keywords: Keywords
+    def _run_pre_hooks(
+        self, module: object, inputs: Values, keywords: Keywords
     ) -> tuple[Values, Keywords]:
-        for hook in self.before_forward:
+        for hook in self.forward_pre:
             replacement = hook(module, inputs, keywords)
             if replacement is None:
                 continue
-            if isinstance(hook, CallHook) and hook.with_kwargs:
+            if isinstance(hook, ForwardHook) and hook.with_kwargs:
                 if not isinstance(replacement, tuple) or len(replacement) != 2:
                     raise TypeError("with with_kwargs, a hook returns (inputs, keywords) or None.")
                 inputs, keywords = replacement
@@ -84,44 +85,44 @@ class ModuleHooks:
         return inputs, keywords
 
 
-class GradientTap:
+class _BackwardHookRunner:
     """The backward hooks of one call.
 
     The graph knows ops, not modules. So an op that does nothing is put after the module's outputs
     and another before its inputs, and their backward passes call the hooks.
     """
 
-    def __init__(self, module: Module, hooks: ModuleHooks) -> None:
+    def __init__(self, module: object, hooks: ModuleHooks) -> None:
         self.module, self.hooks = module, hooks
         self.grad_output: Values | None = None
 
-    def on_inputs(self, inputs: Values) -> Values:
+    def hook_inputs(self, inputs: Values) -> Values:
         self.input_count, self.inputs_get_gradients = len(inputs), bool(_needing_gradients(inputs))
-        return _tapped(inputs, self._leaving)
+        return _with_grad_hook(inputs, self._on_grad_input)
 
-    def on_output(self, output: Any) -> Any:
+    def hook_output(self, output: Any) -> Any:
         if not isinstance(output, tuple | Tensor):
             raise TypeError(
                 f"a backward hook needs {type(self.module).__name__} to return a tensor or a "
                 f"tuple, not a {type(output).__name__}. Use register_hook on the tensors in it."
             )
         if isinstance(output, Tensor):
-            return _tapped((output,), self._arriving)[0]
-        tapped = _tapped(output, self._arriving)
-        return type(output)(*tapped) if hasattr(output, "_fields") else tapped
+            return _with_grad_hook((output,), self._on_grad_output)[0]
+        hooked = _with_grad_hook(output, self._on_grad_output)
+        return type(output)(*hooked) if hasattr(output, "_fields") else hooked
 
-    def _arriving(self, grad_output: Values) -> Values:
-        for hook in self.hooks.before_backward:
+    def _on_grad_output(self, grad_output: Values) -> Values:
+        for hook in self.hooks.backward_pre:
             grad_output = _replaced(grad_output, hook(self.module, grad_output))
         self.grad_output = grad_output
-        if not self.inputs_get_gradients:  # a first layer: nothing will reach the other tap
-            self._leaving((None,) * self.input_count)
+        if not self.inputs_get_gradients:  # a first layer: no gradient will reach its inputs
+            self._on_grad_input((None,) * self.input_count)
         return grad_output
 
-    def _leaving(self, grad_input: Values) -> Values:
+    def _on_grad_input(self, grad_input: Values) -> Values:
         grad_output, self.grad_output = self.grad_output, None
         if grad_output is not None:  # None where a gradient of a gradient bypasses the outputs
-            for hook in self.hooks.after_backward:
+            for hook in self.hooks.backward:
                 grad_input = _replaced(grad_input, hook(self.module, grad_input, grad_output))
         return grad_input
 
@@ -130,13 +131,13 @@ class BackwardHook(Function):
     """Pass tensors on unchanged, and their gradients through a function."""
 
     @staticmethod
-    def forward(ctx: Context, change: Callable[[Values], Values], *tensors: Tensor) -> Values:
-        ctx.change = change  # type: ignore[attr-defined]
+    def forward(ctx: Context, hook: Callable[[Values], Values], *tensors: Tensor) -> Values:
+        ctx.hook = hook  # type: ignore[attr-defined]
         return tensors
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> Values:
-        return None, *ctx.change(gradients)
+        return None, *ctx.hook(gradients)
 
 
 def _needing_gradients(values: Values) -> list[int]:
@@ -145,8 +146,8 @@ def _needing_gradients(values: Values) -> list[int]:
     ]
 
 
-def _tapped(values: Values, change: Callable[[Values], Values]) -> Values:
-    """The same values. `change` will get their gradients: None for what is no tensor."""
+def _with_grad_hook(values: Values, hook: Callable[[Values], Values]) -> Values:
+    """The same values. `hook` will get the tensors' gradients: None for anything else."""
     positions, count = _needing_gradients(values), len(values)
     constants = {
         i: x for i, x in enumerate(values) if isinstance(x, Tensor) and not x.requires_grad
@@ -155,12 +156,12 @@ def _tapped(values: Values, change: Callable[[Values], Values]) -> Values:
     def run_hooks(gradients: Values) -> Values:
         known = dict(zip(positions, gradients, strict=True))
         known |= {position: zeros_like(x) for position, x in constants.items()}
-        changed = change(tuple(known.get(position) for position in range(count)))
+        changed = hook(tuple(known.get(position) for position in range(count)))
         return tuple(changed[position] for position in positions)
 
     tensors = BackwardHook.apply(run_hooks, *[values[position] for position in positions])
-    tapped = dict(zip(positions, tensors, strict=True))
-    return tuple(tapped.get(position, value) for position, value in enumerate(values))
+    hooked = dict(zip(positions, tensors, strict=True))
+    return tuple(hooked.get(position, value) for position, value in enumerate(values))
 
 
 def _replaced(gradients: Values, replacement: Any) -> Values:

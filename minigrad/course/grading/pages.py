@@ -12,9 +12,10 @@ from html import escape
 from importlib import resources
 
 from minigrad._version import __version__
-from minigrad.course.feedback import SIGNS, outcome_of
+from minigrad.course.feedback import SIGNS
 from minigrad.course.grading.marking import Marked, Report
 from minigrad.course.grading.records import flags_of, version_of
+from minigrad.course.result import outcome_of
 from minigrad.course.style import lesson_title, plural, prose
 
 OUTCOMES = {"right": "right", "partly": "partly right", "wrong": "no credit", "blank": "not tried"}

@@ -14,7 +14,7 @@ from minigrad import nn
 from minigrad.diagnose.evidence.operations import LineNames
 from minigrad.diagnose.evidence.records import Loop, ParameterHistory
 from minigrad.engine import Tensor
-from minigrad.nn.tree import TABLES
+from minigrad.nn.module import TABLES
 from minigrad.recording.training.subject import Parameter
 from minigrad.runtime import backend, provenance
 
