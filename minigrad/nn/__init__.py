@@ -3,111 +3,64 @@
 Start reading at `linear.py`, and then `module.py`.
 """
 
-from minigrad.nn import functional, init, utils
-from minigrad.nn.activations import (
-    ELU,
-    GELU,
-    LeakyReLU,
-    LogSigmoid,
-    LogSoftmax,
-    ReLU,
-    Sigmoid,
-    SiLU,
-    Softmax,
-    Softplus,
-    Tanh,
-)
-from minigrad.nn.attention import MultiheadAttention
-from minigrad.nn.cells import GRUCell, LSTMCell, RNNCell
-from minigrad.nn.containers import ModuleDict, ModuleList, ParameterList, Sequential
-from minigrad.nn.conv_layers import Conv1d, Conv2d, ConvTranspose2d
-from minigrad.nn.dropout import Dropout, Dropout2d
-from minigrad.nn.embedding import Embedding
-from minigrad.nn.linear import Flatten, Identity, Linear, Unflatten
-from minigrad.nn.loss_layers import (
-    BCELoss,
-    BCEWithLogitsLoss,
-    CrossEntropyLoss,
-    HuberLoss,
-    L1Loss,
-    MSELoss,
-    NLLLoss,
-    SmoothL1Loss,
-)
-from minigrad.nn.module import Module
-from minigrad.nn.normalization import BatchNorm1d, BatchNorm2d, LayerNorm
-from minigrad.nn.parameter import Parameter
-from minigrad.nn.pooling_layers import (
-    AdaptiveAvgPool1d,
-    AdaptiveAvgPool2d,
-    AvgPool1d,
-    AvgPool2d,
-    MaxPool1d,
-    MaxPool2d,
-)
-from minigrad.nn.recurrent import GRU, LSTM, RNN
-from minigrad.nn.resizing import Upsample
-from minigrad.nn.transformer import TransformerEncoder, TransformerEncoderLayer
-from minigrad.runtime import pytorch_names
+from minigrad.nn import functional as functional
+from minigrad.nn import init as init
+from minigrad.nn import utils as utils
+from minigrad.nn.activations import ELU as ELU
+from minigrad.nn.activations import GELU as GELU
+from minigrad.nn.activations import LeakyReLU as LeakyReLU
+from minigrad.nn.activations import LogSigmoid as LogSigmoid
+from minigrad.nn.activations import LogSoftmax as LogSoftmax
+from minigrad.nn.activations import ReLU as ReLU
+from minigrad.nn.activations import Sigmoid as Sigmoid
+from minigrad.nn.activations import SiLU as SiLU
+from minigrad.nn.activations import Softmax as Softmax
+from minigrad.nn.activations import Softplus as Softplus
+from minigrad.nn.activations import Tanh as Tanh
+from minigrad.nn.attention import MultiheadAttention as MultiheadAttention
+from minigrad.nn.cells import GRUCell as GRUCell
+from minigrad.nn.cells import LSTMCell as LSTMCell
+from minigrad.nn.cells import RNNCell as RNNCell
+from minigrad.nn.containers import ModuleDict as ModuleDict
+from minigrad.nn.containers import ModuleList as ModuleList
+from minigrad.nn.containers import ParameterList as ParameterList
+from minigrad.nn.containers import Sequential as Sequential
+from minigrad.nn.conv_layers import Conv1d as Conv1d
+from minigrad.nn.conv_layers import Conv2d as Conv2d
+from minigrad.nn.conv_layers import ConvTranspose2d as ConvTranspose2d
+from minigrad.nn.dropout import Dropout as Dropout
+from minigrad.nn.dropout import Dropout2d as Dropout2d
+from minigrad.nn.embedding import Embedding as Embedding
+from minigrad.nn.linear import Flatten as Flatten
+from minigrad.nn.linear import Identity as Identity
+from minigrad.nn.linear import Linear as Linear
+from minigrad.nn.linear import Unflatten as Unflatten
+from minigrad.nn.loss_layers import BCELoss as BCELoss
+from minigrad.nn.loss_layers import BCEWithLogitsLoss as BCEWithLogitsLoss
+from minigrad.nn.loss_layers import CrossEntropyLoss as CrossEntropyLoss
+from minigrad.nn.loss_layers import HuberLoss as HuberLoss
+from minigrad.nn.loss_layers import L1Loss as L1Loss
+from minigrad.nn.loss_layers import MSELoss as MSELoss
+from minigrad.nn.loss_layers import NLLLoss as NLLLoss
+from minigrad.nn.loss_layers import SmoothL1Loss as SmoothL1Loss
+from minigrad.nn.module import Module as Module
+from minigrad.nn.normalization import BatchNorm1d as BatchNorm1d
+from minigrad.nn.normalization import BatchNorm2d as BatchNorm2d
+from minigrad.nn.normalization import LayerNorm as LayerNorm
+from minigrad.nn.parameter import Parameter as Parameter
+from minigrad.nn.pooling_layers import AdaptiveAvgPool1d as AdaptiveAvgPool1d
+from minigrad.nn.pooling_layers import AdaptiveAvgPool2d as AdaptiveAvgPool2d
+from minigrad.nn.pooling_layers import AvgPool1d as AvgPool1d
+from minigrad.nn.pooling_layers import AvgPool2d as AvgPool2d
+from minigrad.nn.pooling_layers import MaxPool1d as MaxPool1d
+from minigrad.nn.pooling_layers import MaxPool2d as MaxPool2d
+from minigrad.nn.recurrent import GRU as GRU
+from minigrad.nn.recurrent import LSTM as LSTM
+from minigrad.nn.recurrent import RNN as RNN
+from minigrad.nn.resizing import Upsample as Upsample
+from minigrad.nn.transformer import TransformerEncoder as TransformerEncoder
+from minigrad.nn.transformer import TransformerEncoderLayer as TransformerEncoderLayer
+from minigrad.runtime import exports, pytorch_names
 
-__all__ = [
-    "ELU",
-    "GELU",
-    "GRU",
-    "LSTM",
-    "RNN",
-    "AdaptiveAvgPool1d",
-    "AdaptiveAvgPool2d",
-    "AvgPool1d",
-    "AvgPool2d",
-    "BCELoss",
-    "BCEWithLogitsLoss",
-    "BatchNorm1d",
-    "BatchNorm2d",
-    "Conv1d",
-    "Conv2d",
-    "ConvTranspose2d",
-    "CrossEntropyLoss",
-    "Dropout",
-    "Dropout2d",
-    "Embedding",
-    "Flatten",
-    "GRUCell",
-    "HuberLoss",
-    "Identity",
-    "L1Loss",
-    "LSTMCell",
-    "LayerNorm",
-    "LeakyReLU",
-    "Linear",
-    "LogSigmoid",
-    "LogSoftmax",
-    "MSELoss",
-    "MaxPool1d",
-    "MaxPool2d",
-    "Module",
-    "ModuleDict",
-    "ModuleList",
-    "MultiheadAttention",
-    "NLLLoss",
-    "Parameter",
-    "ParameterList",
-    "RNNCell",
-    "ReLU",
-    "Sequential",
-    "SiLU",
-    "Sigmoid",
-    "SmoothL1Loss",
-    "Softmax",
-    "Softplus",
-    "Tanh",
-    "TransformerEncoder",
-    "TransformerEncoderLayer",
-    "Unflatten",
-    "Upsample",
-    "functional",
-    "init",
-    "utils",
-]
-
+exports.set_all(globals(), "functional", "init", "utils")
 __getattr__ = pytorch_names.module_getattr("torch.nn")

@@ -1,85 +1,45 @@
 """The function behind each layer and loss, by custom imported as `F`. You pass in the weights."""
 
-from minigrad.nn.activations import (
-    elu,
-    gelu,
-    leaky_relu,
-    log_softmax,
-    logsigmoid,
-    relu,
-    silu,
-    softmax,
-    softplus,
-)
-from minigrad.nn.attention import scaled_dot_product_attention
-from minigrad.nn.convolution import conv1d, conv2d, conv_transpose2d
-from minigrad.nn.dropout import dropout, dropout2d
-from minigrad.nn.embedding import embedding, one_hot
-from minigrad.nn.linear import linear
-from minigrad.nn.losses import (
-    binary_cross_entropy,
-    binary_cross_entropy_with_logits,
-    cross_entropy,
-    huber_loss,
-    l1_loss,
-    mse_loss,
-    nll_loss,
-    smooth_l1_loss,
-)
-from minigrad.nn.normalization import batch_norm, layer_norm, normalize
-from minigrad.nn.padding import pad
-from minigrad.nn.pooling import (
-    adaptive_avg_pool1d,
-    adaptive_avg_pool2d,
-    avg_pool1d,
-    avg_pool2d,
-    max_pool1d,
-    max_pool2d,
-)
-from minigrad.nn.resizing import interpolate
-from minigrad.ops.elementary import sigmoid, tanh
-from minigrad.runtime import pytorch_names
+from minigrad.nn.activations import elu as elu
+from minigrad.nn.activations import gelu as gelu
+from minigrad.nn.activations import leaky_relu as leaky_relu
+from minigrad.nn.activations import log_softmax as log_softmax
+from minigrad.nn.activations import logsigmoid as logsigmoid
+from minigrad.nn.activations import relu as relu
+from minigrad.nn.activations import silu as silu
+from minigrad.nn.activations import softmax as softmax
+from minigrad.nn.activations import softplus as softplus
+from minigrad.nn.attention import scaled_dot_product_attention as scaled_dot_product_attention
+from minigrad.nn.convolution import conv1d as conv1d
+from minigrad.nn.convolution import conv2d as conv2d
+from minigrad.nn.convolution import conv_transpose2d as conv_transpose2d
+from minigrad.nn.dropout import dropout as dropout
+from minigrad.nn.dropout import dropout2d as dropout2d
+from minigrad.nn.embedding import embedding as embedding
+from minigrad.nn.embedding import one_hot as one_hot
+from minigrad.nn.linear import linear as linear
+from minigrad.nn.losses import binary_cross_entropy as binary_cross_entropy
+from minigrad.nn.losses import binary_cross_entropy_with_logits as binary_cross_entropy_with_logits
+from minigrad.nn.losses import cross_entropy as cross_entropy
+from minigrad.nn.losses import huber_loss as huber_loss
+from minigrad.nn.losses import l1_loss as l1_loss
+from minigrad.nn.losses import mse_loss as mse_loss
+from minigrad.nn.losses import nll_loss as nll_loss
+from minigrad.nn.losses import smooth_l1_loss as smooth_l1_loss
+from minigrad.nn.normalization import batch_norm as batch_norm
+from minigrad.nn.normalization import layer_norm as layer_norm
+from minigrad.nn.normalization import normalize as normalize
+from minigrad.nn.padding import pad as pad
+from minigrad.nn.pooling import adaptive_avg_pool1d as adaptive_avg_pool1d
+from minigrad.nn.pooling import adaptive_avg_pool2d as adaptive_avg_pool2d
+from minigrad.nn.pooling import avg_pool1d as avg_pool1d
+from minigrad.nn.pooling import avg_pool2d as avg_pool2d
+from minigrad.nn.pooling import max_pool1d as max_pool1d
+from minigrad.nn.pooling import max_pool2d as max_pool2d
+from minigrad.nn.resizing import interpolate as interpolate
+from minigrad.ops.elementary import sigmoid as sigmoid
+from minigrad.ops.elementary import tanh as tanh
+from minigrad.runtime import exports, pytorch_names
 
-__all__ = [
-    "adaptive_avg_pool1d",
-    "adaptive_avg_pool2d",
-    "avg_pool1d",
-    "avg_pool2d",
-    "batch_norm",
-    "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-    "conv1d",
-    "conv2d",
-    "conv_transpose2d",
-    "cross_entropy",
-    "dropout",
-    "dropout2d",
-    "elu",
-    "embedding",
-    "gelu",
-    "huber_loss",
-    "interpolate",
-    "l1_loss",
-    "layer_norm",
-    "leaky_relu",
-    "linear",
-    "log_softmax",
-    "logsigmoid",
-    "max_pool1d",
-    "max_pool2d",
-    "mse_loss",
-    "nll_loss",
-    "normalize",
-    "one_hot",
-    "pad",
-    "relu",
-    "scaled_dot_product_attention",
-    "sigmoid",
-    "silu",
-    "smooth_l1_loss",
-    "softmax",
-    "softplus",
-    "tanh",
-]
-
+exports.set_all(globals())
 __getattr__ = pytorch_names.module_getattr("torch.nn.functional")

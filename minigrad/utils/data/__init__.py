@@ -1,21 +1,15 @@
 """Hold examples in a `Dataset`, and go through them in batches with a `DataLoader`."""
 
-from minigrad.runtime import pytorch_names
-from minigrad.utils.data.collate import default_collate
-from minigrad.utils.data.dataset import ConcatDataset, Dataset, Subset, TensorDataset, random_split
-from minigrad.utils.data.loader import DataLoader
-from minigrad.utils.data.sampler import SubsetRandomSampler, WeightedRandomSampler
+from minigrad.runtime import exports, pytorch_names
+from minigrad.utils.data.collate import default_collate as default_collate
+from minigrad.utils.data.dataset import ConcatDataset as ConcatDataset
+from minigrad.utils.data.dataset import Dataset as Dataset
+from minigrad.utils.data.dataset import Subset as Subset
+from minigrad.utils.data.dataset import TensorDataset as TensorDataset
+from minigrad.utils.data.dataset import random_split as random_split
+from minigrad.utils.data.loader import DataLoader as DataLoader
+from minigrad.utils.data.sampler import SubsetRandomSampler as SubsetRandomSampler
+from minigrad.utils.data.sampler import WeightedRandomSampler as WeightedRandomSampler
 
-__all__ = [
-    "ConcatDataset",
-    "DataLoader",
-    "Dataset",
-    "Subset",
-    "SubsetRandomSampler",
-    "TensorDataset",
-    "WeightedRandomSampler",
-    "default_collate",
-    "random_split",
-]
-
+exports.set_all(globals())
 __getattr__ = pytorch_names.module_getattr("torch.utils.data")

@@ -19,8 +19,6 @@ from minigrad.views.common.plain import to_plain
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["Boundary", "decision_boundary"]
-
 MAX_FRAMES = 48
 LONGEST_GAP = 1.1  # from one frame's step to the next, so that even a quick run plays smoothly
 

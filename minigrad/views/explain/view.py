@@ -19,8 +19,6 @@ from minigrad.views.graph.drawing import Drawing, table
 from minigrad.views.graph.opening import open_fused
 from minigrad.views.graph.view import GraphView, collector_paused
 
-__all__ = ["Explanation", "Step", "explain"]
-
 MAX_PRINTED = 100  # steps
 
 

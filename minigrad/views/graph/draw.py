@@ -11,8 +11,6 @@ from minigrad.views.graph.opening import open_fused
 from minigrad.views.graph.readings import read
 from minigrad.views.graph.view import GraphView, collector_paused
 
-__all__ = ["GraphPicture", "draw"]
-
 GONE = (
     "Some numbers are gone: they were too large to keep, or have been changed in place. To see "
     "them all, compute the loss of a small batch and draw it before the optimizer's step."

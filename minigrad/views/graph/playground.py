@@ -18,8 +18,6 @@ from minigrad.views.graph.opening import open_fused
 from minigrad.views.graph.readings import Readings
 from minigrad.views.graph.view import GraphView
 
-__all__ = ["Playground", "playground"]
-
 Start: TypeAlias = float | Value | Tensor
 Input: TypeAlias = Start | tuple[Start, float, float]
 

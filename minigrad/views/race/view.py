@@ -14,8 +14,6 @@ from minigrad.views.race.racing import Racer, Surface, racers_from, survey
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["Race", "landscape"]
-
 MAX_STEPS = 5000
 
 
