@@ -40,7 +40,7 @@ def vjp(func: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]
     (tensor([3., 0.]),)
     """
     with enable_grad():
-        inputs = _map(_fresh, primals)
+        inputs = _tree_map(_fresh, primals)
         result = func(*inputs)
     _finished_inputs.update(tensor.node for tensor in _leaves(inputs))
     output, *aux = result if has_aux else [result]
@@ -52,9 +52,13 @@ def vjp(func: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]
         gradients = passes.grad(
             roots, _leaves(inputs), seeds, True, state.grad_enabled, materialize_grads=True
         )
-        return _map(_handed_out, _refill(inputs, gradients))
+        return _tree_map(_detach_if_done, _unflatten(inputs, gradients))
 
-    return _map(_handed_out, output), pull_back, *(_map(_handed_out, extra) for extra in aux)
+    return (
+        _tree_map(_detach_if_done, output),
+        pull_back,
+        *(_tree_map(_detach_if_done, extra) for extra in aux),
+    )
 
 
 def jvp(func: Function, primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:
@@ -69,12 +73,12 @@ def jvp(func: Function, primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> 
     if not isinstance(primals, tuple) or not isinstance(tangents, tuple):
         raise TypeError("jvp takes its primals and tangents as tuples: jvp(f, (x,), (v,)).")
     output, pull_back = vjp(func, *primals)
-    _, push_forward = vjp(pull_back, _map(zeros_like, output))
+    _, push_forward = vjp(pull_back, _tree_map(zeros_like, output))
     return output, push_forward(tangents)[0]
 
 
 def grad(func: Function, argnums: Positions = 0, has_aux: bool = False) -> Function:
-    """The gradient of a function that returns one number, by the arguments at `argnums`.
+    """The gradient of a scalar function with respect to the arguments at `argnums`.
 
     >>> mg.func.grad(mg.func.grad(lambda x: x**3))(mg.tensor(2.0))
     tensor(12.)
@@ -93,7 +97,7 @@ def grad(func: Function, argnums: Positions = 0, has_aux: bool = False) -> Funct
 
 
 def jacrev(func: Function, argnums: Positions = 0, *, has_aux: bool = False) -> Function:
-    """The Jacobian: the derivative of each output element by each input element.
+    """The Jacobian: the derivative of each output element with respect to each input element.
 
     It takes one backward pass for each output element.
 
@@ -114,8 +118,8 @@ def jacrev(func: Function, argnums: Positions = 0, *, has_aux: bool = False) -> 
             for i, x in enumerate(_leaves(layout)):
                 stacked = stack([row[i] for row in rows]) if rows else x.new_zeros(0)
                 parts.append(stacked.reshape(zero.shape + x.shape))
-            blocks.append(_refill(layout, parts))
-        return _refill(output, blocks)
+            blocks.append(_unflatten(layout, parts))
+        return _unflatten(output, blocks)
 
     return _transform(func, argnums, has_aux, jacobian_of)
 
@@ -152,7 +156,7 @@ def _transform(func: Function, argnums: Positions, has_aux: bool, derive: Functi
     return transformed
 
 
-def _handed_out(tensor: Tensor) -> Tensor:
+def _detach_if_done(tensor: Tensor) -> Tensor:
     """Keep a result's graph only if it leads to a leaf of the caller, or of an outer transform."""
     nodes = backward_order([tensor.node]) if tensor.requires_grad and state.grad_enabled else []
     is_needed = any(node.op is None and node not in _finished_inputs for node in nodes)
@@ -165,11 +169,11 @@ def _fresh(tensor: Tensor) -> Tensor:
     return tensor.clone() if tensor.requires_grad else tensor.clone().requires_grad_()
 
 
-def _map(function: Function, tree: Any) -> Any:
+def _tree_map(function: Function, tree: Any) -> Any:
     if isinstance(tree, dict):
-        return {key: _map(function, branch) for key, branch in tree.items()}
+        return {key: _tree_map(function, branch) for key, branch in tree.items()}
     if isinstance(tree, list | tuple):
-        branches = [_map(function, branch) for branch in tree]
+        branches = [_tree_map(function, branch) for branch in tree]
         return branches if isinstance(tree, list) else tuple(branches)
     require_tensor("a func transform", tree)
     return function(tree)
@@ -177,10 +181,10 @@ def _map(function: Function, tree: Any) -> Any:
 
 def _leaves(tree: Any) -> list[Tensor]:
     found: list[Tensor] = []
-    _map(found.append, tree)
+    _tree_map(found.append, tree)
     return found
 
 
-def _refill(tree: Any, leaves: Sequence[Any]) -> Any:
+def _unflatten(tree: Any, leaves: Sequence[Any]) -> Any:
     remaining = iter(leaves)
-    return _map(lambda _: next(remaining), tree)
+    return _tree_map(lambda _: next(remaining), tree)

@@ -20,7 +20,7 @@ from minigrad.runtime.provenance import Scope, Source, next_id, user_source
 
 
 class ScalarOp(NamedTuple):
-    """A function of `a`, or of `a` and `b`, with its local derivative by each."""
+    """A function of `a`, or of `a` and `b`, with its local derivative with respect to each."""
 
     name: str
     forward: Callable[..., float]
@@ -84,7 +84,7 @@ class Value:
         self.id = next_id()
 
     def backward(self) -> None:
-        """Add the derivative of this Value by each Value in its graph to that one's `.grad`."""
+        """Add this Value's derivative with respect to each Value in its graph to their `.grad`."""
         for observer in state.observers:
             observer.on_backward_start([self])
         # This pass has gradients of its own, so an earlier pass's are never sent on again.

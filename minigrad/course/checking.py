@@ -1,7 +1,5 @@
 """The check: compare an answer with the solution, and then with each known wrong answer."""
 
-from __future__ import annotations
-
 import inspect
 import linecache
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """`Exercise`: the one declaration behind a prompt, its starter code, its check and its marks."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import hashlib

@@ -28,7 +28,7 @@ LIBRARIES = (
 
 class Call(NamedTuple):
     name: str
-    file: str  # of the innermost caller that is no library
+    file: str  # of the innermost caller outside the libraries
     line: int
 
 
@@ -57,26 +57,26 @@ class Guard:
 
     def __enter__(self) -> Self:
         self.former = sys.getprofile()
-        sys.setprofile(self.notice)
+        sys.setprofile(self.on_event)
         return self
 
     def __exit__(self, *exception: object) -> None:
         sys.setprofile(self.former if callable(self.former) else None)
 
-    def notice(self, frame: FrameType, event: str, function: Any) -> None:
+    def on_event(self, frame: FrameType, event: str, function: Any) -> None:
         if event == "call":
             code = frame.f_code
             if code not in self.names:
                 module = frame.f_globals.get("__name__")
-                name = self.by_prefix(f"{module}.{code.co_qualname}")
+                name = self.matching_prefix(f"{module}.{code.co_qualname}")
                 is_own = name in OTHER_FRAMEWORKS and not is_library(code.co_filename)
                 self.names[code] = None if is_own else name  # a student's own autograd.py
             if (name := self.names[code]) and frame.f_back:
                 self.record(name, frame.f_back)
-        elif event == "c_call" and (name := self.by_prefix(_builtin_name(function))):
+        elif event == "c_call" and (name := self.matching_prefix(_builtin_name(function))):
             self.record(name, frame, directly=True)
 
-    def by_prefix(self, name: str) -> str | None:
+    def matching_prefix(self, name: str) -> str | None:
         if not f"{name}.".startswith(self.dotted):
             return None
         return next(prefix for prefix in self.prefixes if f"{name}.".startswith(f"{prefix}."))

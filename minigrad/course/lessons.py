@@ -18,7 +18,7 @@ LESSONS = (
     "11_debugging",
     "12_own_data",
 )
-NEARLY = 0.85
+MIN_SIMILARITY = 0.85
 
 
 def matching(word: str, lessons: Collection[str]) -> list[str]:
@@ -35,8 +35,8 @@ def full_name(word: str) -> str:
         return found[0]
     name = word.removesuffix(".ipynb")
     meanings = {spelling: lesson for lesson in LESSONS for spelling in _spellings(lesson)}
-    for close in difflib.get_close_matches(name.lower(), meanings, n=1, cutoff=NEARLY):
-        if not name.lower().startswith(f"{close}_"):  # 03_tensors_2 is no slip
+    for close in difflib.get_close_matches(name.lower(), meanings, n=1, cutoff=MIN_SIMILARITY):
+        if not name.lower().startswith(f"{close}_"):  # 03_tensors_2 is not a typo
             raise ValueError(
                 f"there is no lesson {word!r}. Did you mean {meanings[close]!r}? "
                 "For a notebook of your own, choose a name that is less like it."

@@ -54,17 +54,17 @@ class Progress:
         self.path = folder() / FILE
         self.entries: dict[str, Entry] = {}
         self.is_damaged = False
-        self.obstacle = ""
+        self.save_error = ""
         try:
             data = json.loads(self.path.read_bytes())
             if data["version"] > VERSION:
-                self.obstacle = "a newer minigrad wrote it"
+                self.save_error = "a newer minigrad wrote it"
             else:
                 self.entries = {id: _entry(**fields) for id, fields in data["exercises"].items()}
         except FileNotFoundError:
             pass
         except OSError as error:
-            self.obstacle = error.strerror or str(error)
+            self.save_error = error.strerror or str(error)
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
             self.is_damaged = True
 
@@ -82,12 +82,12 @@ class Progress:
             if self.is_damaged:
                 aside = self.path.replace(self.path.with_suffix(".damaged.json"))
                 print(f"Your progress file was damaged. It is now {aside}.", file=sys.stderr)
-            if not self.obstacle:
+            if not self.save_error:
                 write_atomically(self.path, json.dumps(data, indent=1).encode())
         except OSError as error:
-            self.obstacle = error.strerror or str(error)
-        if self.obstacle:
-            print(f"Progress is not saved in {self.path}: {self.obstacle}.", file=sys.stderr)
+            self.save_error = error.strerror or str(error)
+        if self.save_error:
+            print(f"Progress is not saved in {self.path}: {self.save_error}.", file=sys.stderr)
 
 
 def _entry(title: str, lesson: str, points: float, best: float, attempts: int, hints: int) -> Entry:

@@ -57,11 +57,11 @@ def _without_solutions(text: str) -> str:
     used_before = _names(tree)
     for node in ast.walk(tree):
         if isinstance(node, source.Definition) and _is_an_answer(node):
-            _hollow(node)
+            _strip_body(node)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             _drop_numbers(node.value)
-    while orphans := [x for x in tree.body if _is_orphan(x, used_before - _names(tree))]:
-        tree.body = [statement for statement in tree.body if statement not in orphans]
+    while unused := [x for x in tree.body if _is_unused(x, used_before - _names(tree))]:
+        tree.body = [statement for statement in tree.body if statement not in unused]
     return f"{ast.unparse(tree)}\n\n{WITHHELD} = True\n"
 
 
@@ -84,7 +84,7 @@ def _is_an_answer(node: source.Definition) -> bool:
     )
 
 
-def _hollow(node: source.Definition) -> None:
+def _strip_body(node: source.Definition) -> None:
     hole = ast.parse("raise NotImplementedError").body
     if isinstance(node, ast.FunctionDef):
         node.body = hole
@@ -95,7 +95,7 @@ def _hollow(node: source.Definition) -> None:
             method.body = hole
 
 
-def _is_orphan(statement: ast.stmt, unused: set[str]) -> bool:
+def _is_unused(statement: ast.stmt, unused: set[str]) -> bool:
     if isinstance(statement, source.Definition):
         declares = any(
             isinstance(getattr(d, "func", d), ast.Attribute) for d in statement.decorator_list

@@ -1,7 +1,5 @@
 """Run one answer on one case, leaving the student's session as it was."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import os

@@ -80,7 +80,7 @@ def _slip_in(pairs: list[Pair], tolerance: float) -> tuple[str, str] | None:
         return None
     if len(wrong) > 1 and not any(yours.any() for yours, _ in pairs):
         return "all_zero", "is 0 throughout. Does what you compute ever get into it?"
-    if _are_cut_off(pairs):
+    if _are_truncated(pairs):
         return "cut_off", (
             "holds whole numbers where fractions belong. An array of integers cuts the fraction "
             "off whatever is put in it, and so does `//`."
@@ -127,7 +127,7 @@ LAYOUTS: list[tuple[str, Callable[..., Iterator[np.ndarray]], str]] = [
 ]
 
 
-def _are_cut_off(pairs: list[Pair]) -> bool:
+def _are_truncated(pairs: list[Pair]) -> bool:
     yours, right = (np.concatenate([x.ravel() for x in side]) for side in zip(*pairs, strict=True))
     yours, right = yours.astype(float), right.astype(float)
     telling = (np.abs(right) > 1) & (right % 1 > 0)  # any answer may have a 0 in place of 0.3

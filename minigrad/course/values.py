@@ -10,9 +10,9 @@ import numpy as np
 from minigrad import Tensor, Value
 
 MAX_ITEMS = 100_000  # an endless generator must not hang the check
-DEEPEST = 12
+MAX_DEPTH = 12
 FLOAT32_TOLERANCE = 1e-4
-SMALLEST_SCALE = 1e-3  # next to zero, a relative tolerance would refuse every rounding error
+MIN_SCALE = 1e-3  # next to zero, a relative tolerance would refuse every rounding error
 
 
 class Opaque(NamedTuple):
@@ -40,7 +40,7 @@ def freeze(thing: Any, depth: int = 0) -> Any:
         return BLANK
     if isinstance(thing, Real):
         return float(thing)
-    if depth >= DEEPEST or not isinstance(thing, Iterable):
+    if depth >= MAX_DEPTH or not isinstance(thing, Iterable):
         return Opaque(f"a {type(thing).__name__}")
     if isinstance(thing, Mapping):
         return {str(key): freeze(item, depth + 1) for key, item in thing.items()}
@@ -65,7 +65,7 @@ def differing(actual: np.ndarray, expected: np.ndarray, tolerance: float) -> np.
         tolerance = max(tolerance, FLOAT32_TOLERANCE)
     is_count = expected.dtype.kind != "f"
     actual, expected = actual.astype(float), expected.astype(float)
-    scale = np.abs(expected[np.isfinite(expected)]).max(initial=SMALLEST_SCALE)
+    scale = np.abs(expected[np.isfinite(expected)]).max(initial=MIN_SCALE)
     if is_count:  # 101,632 parameters are not nearly 101,770
         scale = min(scale, 1)
     with np.errstate(all="ignore"):
@@ -96,7 +96,7 @@ def split(value: Any, like: Any, names: Sequence[str]) -> dict[str, Any]:
     """Cut `value` into the named parts that `like` has. If it has other parts, none is cut out."""
     if isinstance(like, dict) and like:
         fits = isinstance(value, dict) and value.keys() <= like.keys()
-        return {key: value.get(key, MISSING) if fits else _unfit(value) for key in like}
+        return {key: value.get(key, MISSING) if fits else _wrong_structure(value) for key in like}
     holds_arrays = isinstance(like, tuple) and any(getattr(item, "ndim", 0) for item in like)
     if isinstance(like, tuple) and (holds_arrays or len(names) == len(like) > 0):
         if len(names) != len(like):
@@ -109,7 +109,7 @@ def split(value: Any, like: Any, names: Sequence[str]) -> dict[str, Any]:
     return {"": value}
 
 
-def _unfit(value: Any) -> Opaque:
+def _wrong_structure(value: Any) -> Opaque:
     if isinstance(value, dict):
         return Opaque(f"a dict with other keys: {', '.join(list(value)[:8])}")
     return Opaque(f"{kind_of(value)}, not a dict")

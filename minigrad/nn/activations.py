@@ -57,7 +57,7 @@ def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
 
 @composite
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
-    """`x` times the chance that a normal number is below `x`: the transformer's smooth ReLU.
+    """`x` times the standard normal distribution's CDF at `x`: the transformer's smooth ReLU.
 
     >>> F.gelu(mg.tensor([-1.0, 0.0, 1.0]))
     tensor([-0.1587,  0.0000,  0.8413])

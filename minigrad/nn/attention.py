@@ -17,8 +17,8 @@ from minigrad.nn.checks import describe, named
 from minigrad.nn.dropout import dropout
 from minigrad.nn.linear import Linear, linear
 from minigrad.nn.module import Module
-from minigrad.nn.padding import bordered
-from minigrad.nn.parameter import blank
+from minigrad.nn.padding import pad_borders
+from minigrad.nn.parameter import zero_parameter
 from minigrad.ops.joining import cat
 from minigrad.runtime import dtypes
 from minigrad.runtime.backend import DeviceLike
@@ -51,8 +51,8 @@ def attention(
 @fused(scores=[], mask=[])
 def _masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     # A query that may see no key gets weights of 0, where softmax would give 0 / 0.
-    blind = (mask == -math.inf).all(-1, keepdim=True)
-    return (scores + mask.masked_fill(blind, 0)).softmax(-1) * ~blind
+    fully_masked = (mask == -math.inf).all(-1, keepdim=True)
+    return (scores + mask.masked_fill(fully_masked, 0)).softmax(-1) * ~fully_masked
 
 
 def _additive(role: str, mask: Tensor, query: Tensor, blocked: bool) -> Tensor:
@@ -93,14 +93,14 @@ def scaled_dot_product_attention(
     """
     name = "scaled_dot_product_attention"
     checks.require_like(name, query, key=key, value=value)
-    least_axes = min(query.ndim, key.ndim, value.ndim)
-    if least_axes < 2 or query.shape[-1] != key.shape[-1] or key.shape[-2] != value.shape[-2]:
+    min_ndim = min(query.ndim, key.ndim, value.ndim)
+    if min_ndim < 2 or query.shape[-1] != key.shape[-1] or key.shape[-2] != value.shape[-2]:
         raise ShapeError(
             f"{name} takes a query (..., L, E), a key (..., S, E) and a value (..., S, features), "
             f"and got {_all_three(query, key, value)}."
         )
     if enable_gqa:
-        if least_axes < 3 or any(query.shape[-3] % x.shape[-3] for x in (key, value)):
+        if min_ndim < 3 or any(query.shape[-3] % x.shape[-3] for x in (key, value)):
             raise ShapeError(
                 "enable_gqa needs heads in dim -3, and a multiple of the others' in the query, "
                 f"but got {_all_three(query, key, value)}."
@@ -170,7 +170,7 @@ class MultiheadAttention(Module):
             ("bias_v", (1, 1, embed_dim), add_bias_kv),
         ]:
             self.register_parameter(
-                name, blank(*shape, device=device, dtype=dtype) if wanted else None
+                name, zero_parameter(*shape, device=device, dtype=dtype) if wanted else None
             )
         self.out_proj = Linear(embed_dim, embed_dim, bias, device, dtype)
         self._reset_parameters()
@@ -207,12 +207,12 @@ class MultiheadAttention(Module):
                 "attn_mask=mg.ones(L, L, dtype=mg.bool).triu(1)."
             )
         q, k, v = self._project([self._batch_in_front(x) for x in (query, key, value)])
-        mask = self._one_mask(q, k, key_padding_mask, attn_mask, batched=query.ndim == 3)
+        mask = self._merge_masks(q, k, key_padding_mask, attn_mask, batched=query.ndim == 3)
         k, v, mask = self._append_keys(k, v, mask)
 
         q, k, v = [self._split_heads(x) for x in (q, k, v)]
-        mixed, weights = attention(q, k, v, mask, self.dropout if self.training else 0.0)
-        joined = mixed.transpose(1, 2).flatten(2)
+        attended, weights = attention(q, k, v, mask, self.dropout if self.training else 0.0)
+        joined = attended.transpose(1, 2).flatten(2)
         if query.ndim == 2:
             joined, weights = joined.squeeze(0), weights.squeeze(0)
         elif not self.batch_first:
@@ -238,7 +238,7 @@ class MultiheadAttention(Module):
         """`(N, L, embed_dim)` to `(N, num_heads, L, head_dim)`: the heads are one more batch."""
         return x.reshape(*x.shape[:2], self.num_heads, self.head_dim).transpose(1, 2)
 
-    def _one_mask(
+    def _merge_masks(
         self, q: Tensor, k: Tensor, padding: Tensor | None, mask: Tensor | None, batched: bool
     ) -> Tensor | None:
         """Both masks in one that broadcasts to `(N, num_heads, L, S)`."""
@@ -266,7 +266,7 @@ class MultiheadAttention(Module):
         for extra_key, extra_value in extras:
             k = cat([k, extra_key.expand(len(k), -1, -1)], dim=1)
             v = cat([v, extra_value.expand(len(v), -1, -1)], dim=1)
-        return k, v, None if mask is None else bordered(mask, [(0, len(extras))])
+        return k, v, None if mask is None else pad_borders(mask, [(0, len(extras))])
 
     def _require_inputs(self, query: Tensor, key: Tensor, value: Tensor) -> None:
         name = type(self).__name__

@@ -14,7 +14,7 @@ from minigrad.nn import checks, init
 from minigrad.nn.checks import describe, named
 from minigrad.nn.linear import linear
 from minigrad.nn.module import Module
-from minigrad.nn.parameter import blank
+from minigrad.nn.parameter import zero_parameter
 from minigrad.runtime.backend import DeviceLike, Shape
 from minigrad.runtime.errors import DTypeError, ShapeError
 
@@ -55,7 +55,7 @@ def gru_cell(from_input: Tensor, state: State, weights: Weights) -> State:
 def lstm_cell(from_input: Tensor, state: State, weights: Weights) -> State:
     """Long short-term memory (Hochreiter and Schmidhuber, 1997).
 
-    No matrix lies between one memory `c` and the next, so a gradient can travel far along them.
+    No matrix lies between one cell state `c` and the next, so a gradient can travel far along them.
     """
     h, c = state
     i, f, g, o = (from_input + linear(h, weights.weight_hh, weights.bias_hh)).chunk(4, dim=-1)
@@ -97,7 +97,9 @@ class Recurrent(Module):
         if self._proj_size:
             shapes["weight_hr"] = (self._proj_size, self.hidden_size)
         for name, shape in shapes.items():
-            self.register_parameter(name + suffix, blank(*shape, device=device, dtype=dtype))
+            self.register_parameter(
+                name + suffix, zero_parameter(*shape, device=device, dtype=dtype)
+            )
 
     def _weights(self, suffix: str) -> Weights:
         found: list[Any] = [getattr(self, name + suffix, None) for name in Weights._fields]
@@ -124,7 +126,9 @@ class Recurrent(Module):
                 f"{self.input_size}, and got {describe(input)}."
             )
 
-    def _first_state(self, hx: Any, input: Tensor, leading: Sequence[int], why: str = "") -> State:
+    def _initial_state(
+        self, hx: Any, input: Tensor, leading: Sequence[int], why: str = ""
+    ) -> State:
         """The state that was given, once checked, or else zeros."""
         name, names = type(self).__name__, self._state_names
         sizes = (self._proj_size or self.hidden_size, self.hidden_size)[: len(names)]
@@ -152,7 +156,7 @@ class Recurrent(Module):
         return f"Did you mean {type(self).__name__}({input.shape[-1]}, {self.hidden_size})?"
 
 
-class _Cell(Recurrent):
+class _RNNCellBase(Recurrent):
     def __init__(
         self,
         input_size: int,
@@ -171,15 +175,15 @@ class _Cell(Recurrent):
         """The next state from an input `(N, input_size)` and a state, which is zeros by default."""
         weights = self._weights("")
         self._require_input(input, weights, {2: "(N, input_size)", 1: "(input_size,)"})
-        state = self._first_state(hx, input, input.shape[:-1])
+        state = self._initial_state(hx, input, input.shape[:-1])
         state = self._step(linear(input, weights.weight_ih, weights.bias_ih), state, weights)
         return state if len(state) > 1 else state[0]
 
     def extra_repr(self) -> str:
-        return f"{self.input_size}, {self.hidden_size}" + checks.unusual(self, bias=True)
+        return f"{self.input_size}, {self.hidden_size}" + checks.non_defaults(self, bias=True)
 
 
-class RNNCell(_Cell):
+class RNNCell(_RNNCellBase):
     """One step of `RNN`, for a loop of your own: `h = cell(x, h)`.
 
     >>> nn.RNNCell(10, 20)(mg.zeros(8, 10), mg.zeros(8, 20)).shape
@@ -204,10 +208,10 @@ class RNNCell(_Cell):
         return rnn_cell(from_input, state, weights, self.nonlinearity)
 
     def extra_repr(self) -> str:
-        return super().extra_repr() + checks.unusual(self, nonlinearity="tanh")
+        return super().extra_repr() + checks.non_defaults(self, nonlinearity="tanh")
 
 
-class GRUCell(_Cell):
+class GRUCell(_RNNCellBase):
     """One step of `GRU`, for a loop of your own: `h = cell(x, h)`.
 
     >>> nn.GRUCell(10, 20)(mg.zeros(8, 10)).shape
@@ -220,7 +224,7 @@ class GRUCell(_Cell):
         return gru_cell(from_input, state, weights)
 
 
-class LSTMCell(_Cell):
+class LSTMCell(_RNNCellBase):
     """One step of `LSTM`, for a loop of your own: `h, c = cell(x, (h, c))`.
 
     >>> h, c = nn.LSTMCell(10, 20)(mg.zeros(8, 10))

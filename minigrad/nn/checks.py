@@ -1,7 +1,5 @@
 """What the layers check, and how their errors say which layer it was."""
 
-from __future__ import annotations
-
 import inspect
 import warnings
 from collections.abc import Collection, Sequence
@@ -68,7 +66,7 @@ def refuse_class_as_function(cls: type[Any], arguments: Sequence[Any]) -> None:
     )
 
 
-def refuse_old_options(cls: type[Any], keywords: Collection[str]) -> None:
+def refuse_deprecated_options(cls: type[Any], keywords: Collection[str]) -> None:
     old = [name for name in ("size_average", "reduce") if name in keywords]
     if old and str(cls.__init__.__module__).startswith("minigrad.nn."):
         raise TypeError(
@@ -124,10 +122,10 @@ def _compare(name: str, input: Tensor, role: str, other: Tensor) -> None:
     require_tensor(f"{name}'s {role}", other)
     on_one_device(name, [input, other])
     if other.dtype != input.dtype:
-        odd = [x for x, t in (("input", input), (role, other)) if t.dtype != dtypes.float32]
+        wrong = [x for x, t in (("input", input), (role, other)) if t.dtype != dtypes.float32]
         raise DTypeError(
             f"{name} needs one dtype, but {describe(input)} is {input.dtype} and "
-            f"{describe(other, role)} is {other.dtype}. Convert the {' and the '.join(odd)} with "
+            f"{describe(other, role)} is {other.dtype}. Convert the {' and the '.join(wrong)} with "
             ".float(); data from NumPy is often float64, int64 or uint8."
         )
 
@@ -147,20 +145,20 @@ def one_of(option: str, value: Any, choices: Collection[str]) -> Any:
     return value
 
 
-def size(option: str, value: Any, least: int = 1) -> int:
+def size(option: str, value: Any, minimum: int = 1) -> int:
     """An option that counts something."""
     number = whole_number(value, option)
-    if number < least:
-        raise ValueError(f"{option} must be at least {least}, not {number}.")
+    if number < minimum:
+        raise ValueError(f"{option} must be at least {minimum}, not {number}.")
     return number
 
 
-def sizes(option: str, value: Any, count: int, least: int = 1) -> tuple[int, ...]:
+def sizes(option: str, value: Any, count: int, minimum: int = 1) -> tuple[int, ...]:
     """An option with a size for each of `count` axes. One number stands for all."""
     values = list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
     if len(values) not in (1, count):
         raise ValueError(f"{option} must be one number or {count}, not {value!r}.")
-    return tuple([size(option, item, least) for item in values]) * (count // len(values))
+    return tuple([size(option, item, minimum) for item in values]) * (count // len(values))
 
 
 def probability(option: str, value: float) -> float:
@@ -169,7 +167,7 @@ def probability(option: str, value: float) -> float:
     return adopt(value)
 
 
-def unusual(module: object, **defaults: Any) -> str:
+def non_defaults(module: object, **defaults: Any) -> str:
     """For a layer's repr: those of its options that differ from their defaults."""
     options = {name: getattr(module, name) for name in defaults}
     return "".join(f", {name}={x}" for name, x in options.items() if x != defaults[name])

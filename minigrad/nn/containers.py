@@ -12,7 +12,7 @@ from minigrad.nn.module import Module
 from minigrad.nn.parameter import Parameter
 
 
-class _Row(Module):
+class _ModuleSequence(Module):
     """Modules in order, which behave as a list and are named by their positions."""
 
     def __len__(self) -> int:
@@ -23,7 +23,7 @@ class _Row(Module):
 
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return self._part(list(self._modules.items())[index])
+            return self._new(list(self._modules.items())[index])
         return self._modules[self._name_at(index)]
 
     def __setitem__(self, index: int, module: Module) -> None:
@@ -34,7 +34,7 @@ class _Row(Module):
         self._renumber([module for name, module in self._modules.items() if name not in names])
 
     def __add__(self, other: Iterable[Module]) -> Self:
-        return self._part([]).extend([*self, *other])
+        return self._new([]).extend([*self, *other])
 
     def __iadd__(self, other: Iterable[Module]) -> Self:
         return self.extend(other)
@@ -55,7 +55,7 @@ class _Row(Module):
         """Add a module before a position."""
         modules = list(self)
         modules.insert(index, module)
-        self.append(module)  # refuses what is no module
+        self.append(module)  # checks that it is a module
         self._renumber(modules)
         return self
 
@@ -73,11 +73,11 @@ class _Row(Module):
     def _renumber(self, modules: Iterable[Module]) -> None:
         self._modules = {str(position): module for position, module in enumerate(modules)}
 
-    def _part(self, members: list[tuple[str, Module]]) -> Any:
+    def _new(self, members: list[tuple[str, Module]]) -> Any:
         raise NotImplementedError
 
 
-class Sequential(_Row):
+class Sequential(_ModuleSequence):
     """Run modules one after another. They come as arguments, or as one dict that names them.
 
     >>> nn.Sequential(nn.Linear(784, 128), nn.ReLU())
@@ -101,11 +101,11 @@ class Sequential(_Row):
             input = module(input)
         return input
 
-    def _part(self, members: list[tuple[str, Module]]) -> Sequential:
+    def _new(self, members: list[tuple[str, Module]]) -> Sequential:
         return Sequential(dict(members))
 
 
-class ModuleList(_Row):
+class ModuleList(_ModuleSequence):
     """A list of modules that `parameters()` can see into. Your own `forward` loops over it.
 
     >>> nn.ModuleList(nn.Linear(2, 2) for _ in range(3))
@@ -127,7 +127,7 @@ class ModuleList(_Row):
             "`for layer in self.layers: x = layer(x)`, or use nn.Sequential."
         )
 
-    def _part(self, members: list[tuple[str, Module]]) -> ModuleList:
+    def _new(self, members: list[tuple[str, Module]]) -> ModuleList:
         return ModuleList(module for _, module in members)
 
     def _child_lines(self) -> list[str]:

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks, convolution
 from minigrad.nn.convolution import Sizes
-from minigrad.nn.linear import fill_by_fan_in
+from minigrad.nn.linear import init_by_fan_in
 from minigrad.nn.module import Module
-from minigrad.nn.padding import bordered
-from minigrad.nn.parameter import blank
+from minigrad.nn.padding import pad_borders
+from minigrad.nn.parameter import zero_parameter
 from minigrad.runtime.backend import DeviceLike, Shape
 from minigrad.runtime.errors import ShapeError
 
@@ -52,13 +52,15 @@ class _Conv(Module):
         whole, shared = (
             (in_channels, out_channels) if self.transposed else (out_channels, in_channels)
         )
-        self.weight = blank(whole, shared // groups, *self.kernel_size, device=device, dtype=dtype)
-        self.bias = blank(out_channels, device=device, dtype=dtype) if bias else None
+        self.weight = zero_parameter(
+            whole, shared // groups, *self.kernel_size, device=device, dtype=dtype
+        )
+        self.bias = zero_parameter(out_channels, device=device, dtype=dtype) if bias else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Draw new initial weights."""
-        fill_by_fan_in(self.weight, self.bias)
+        init_by_fan_in(self.weight, self.bias)
 
     def _apply_filters(self, function: Callable[..., Tensor], input: Tensor) -> Tensor:
         padding = self.padding
@@ -67,7 +69,7 @@ class _Conv(Module):
             borders = convolution.read_padding(
                 padding, self.kernel_size, self.stride, self.dilation
             )
-            input, padding = bordered(input, borders, self.padding_mode), 0
+            input, padding = pad_borders(input, borders, self.padding_mode), 0
         return function(
             input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups
         )
@@ -76,9 +78,11 @@ class _Conv(Module):
         zeros, ones = (0,) * self._rank, (1,) * self._rank
         text = f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}"
         text += f", stride={self.stride}"
-        text += checks.unusual(self, padding=zeros, dilation=ones, output_padding=zeros, groups=1)
+        text += checks.non_defaults(
+            self, padding=zeros, dilation=ones, output_padding=zeros, groups=1
+        )
         text += ", bias=False" if self.bias is None else ""
-        return text + checks.unusual(self, padding_mode="zeros")
+        return text + checks.non_defaults(self, padding_mode="zeros")
 
     def _advice(self, input: Tensor) -> str | None:
         if input.ndim not in (self._rank + 1, self._rank + 2):
@@ -148,36 +152,30 @@ class ConvTranspose2d(_Conv):
         device: DeviceLike = None,
         dtype: Any = None,
     ) -> None:
-        padding = checks.sizes("padding", padding, 2, least=0)
+        padding = checks.sizes("padding", padding, 2, minimum=0)
         options = (stride, padding, dilation, groups, bias, padding_mode, device, dtype)
         super().__init__(in_channels, out_channels, kernel_size, *options)
-        self.output_padding = checks.sizes("output_padding", output_padding, 2, least=0)
+        self.output_padding = checks.sizes("output_padding", output_padding, 2, minimum=0)
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
         """`output_size`, where given, chooses the `output_padding`."""
-        extra = self.output_padding if output_size is None else self._to_reach(output_size, input)
-        return convolution.conv_transpose2d(
-            input,
-            self.weight,
-            self.bias,
-            self.stride,
-            self.padding,
-            extra,
-            self.groups,
-            self.dilation,
-        )
+        extra = self._output_padding(input, output_size)
+        options = (self.stride, self.padding, extra, self.groups, self.dilation)
+        return convolution.conv_transpose2d(input, self.weight, self.bias, *options)
 
-    def _to_reach(self, output_size: Sequence[int], input: Tensor) -> Shape:
+    def _output_padding(self, input: Tensor, output_size: Sequence[int] | None) -> Shape:
+        if output_size is None:
+            return self.output_padding
         convolution.require_images("conv_transpose2d", 2, input)
         wanted = checks.sizes("output_size", output_size[-2:], 2)
-        full = convolution.stamped_size(
+        full = convolution.transposed_size(
             input.shape[-2:], self.kernel_size, self.stride, self.dilation
         )
-        least = tuple([size - 2 * width for size, width in zip(full, self.padding, strict=True)])
-        extras = tuple([size - low for size, low in zip(wanted, least, strict=True)])
+        smallest = tuple([size - 2 * width for size, width in zip(full, self.padding, strict=True)])
+        extras = tuple([size - low for size, low in zip(wanted, smallest, strict=True)])
         if not all(0 <= extra < step for extra, step in zip(extras, self.stride, strict=True)):
             raise ShapeError(
                 f"cannot reach the output_size {wanted} from {checks.describe(input)}: it gives "
-                f"{least}, and can add less than its stride {self.stride}."
+                f"{smallest}, and can add less than its stride {self.stride}."
             )
         return extras

@@ -13,7 +13,7 @@ from minigrad.engine.fused import fused
 from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
-from minigrad.nn.padding import Borders, bordered
+from minigrad.nn.padding import Borders, pad_borders
 from minigrad.ops import windows
 from minigrad.runtime.backend import Shape
 from minigrad.runtime.errors import ShapeError
@@ -77,12 +77,10 @@ def _convolve(
     _require_channels(name, rank, input, weight, weight.shape[1] * groups)
     checks.require_shape(name, "bias", bias, weight.shape[:1])
     kernel = weight.shape[2:]
-    stride, dilation = (
-        checks.sizes("stride", stride, rank),
-        checks.sizes("dilation", dilation, rank),
-    )
+    stride = checks.sizes("stride", stride, rank)
+    dilation = checks.sizes("dilation", dilation, rank)
     borders = read_padding(padding, kernel, stride, dilation)
-    require_room(name, input, borders, windows.spans(kernel, dilation))
+    require_window_fits(name, input, borders, windows.spans(kernel, dilation))
     correlate = _conv2d if rank == 2 else _correlate
     return correlate(input, weight, bias, stride, borders, dilation, groups)
 
@@ -98,11 +96,11 @@ def _correlate(
 ) -> Tensor:
     """Mathematicians call this a correlation: a true convolution would flip the filters."""
     rank, kernel = weight.ndim - 2, weight.shape[2:]
-    padded = bordered(_channels_first(input, rank), borders)  # (in, N, H, W)
+    padded = pad_borders(_channels_first(input, rank), borders)  # (in, N, H, W)
     patches = windows.unfold(padded, kernel, stride, dilation)  # (*kernel, in, N, rows, columns)
-    places = patches.shape[rank + 1 :]
+    positions = patches.shape[rank + 1 :]
     output = _as_matrices(weight, groups) @ _as_columns(patches, rank, groups)
-    return _finish(output.reshape(len(weight), *places), bias, like=input)
+    return _as_output(output.reshape(len(weight), *positions), bias, like=input)
 
 
 _conv2d = fused("conv2d", input=["weight"], weight=["input"], bias=[])(_correlate)
@@ -119,7 +117,7 @@ def conv_transpose2d(
     groups: int = 1,
     dilation: Sizes = 1,
 ) -> Tensor:
-    """`conv2d` run backward: each pixel stamps the filters `(in, out / groups, height, width)`.
+    """`conv2d` run backward: each pixel adds a scaled filter `(in, out / groups, height, width)`.
 
     So a stride enlarges the image, and padding crops it. `output_padding` adds rows and columns
     at the end, since a strided `conv2d` maps several sizes to one.
@@ -133,27 +131,27 @@ def conv_transpose2d(
     kernel, channels = weight.shape[2:], weight.shape[1] * groups
     checks.require_shape(name, "bias", bias, [channels])
     stride, dilation = checks.sizes("stride", stride, 2), checks.sizes("dilation", dilation, 2)
-    size = stamped_size(input.shape[-2:], kernel, stride, dilation)
+    size = transposed_size(input.shape[-2:], kernel, stride, dilation)
     crops = _read_crops(input, size, padding, output_padding, tuple(map(max, stride, dilation)))
 
     planes = _channels_first(input, 2)
-    places = planes.shape[1:]
-    pixels = planes.reshape(groups, len(planes) // groups, math.prod(places))
-    stamps = (_as_matrices(weight, groups).mT @ pixels).reshape(
-        groups, *kernel, weight.shape[1], *places
+    positions = planes.shape[1:]
+    pixels = planes.reshape(groups, len(planes) // groups, math.prod(positions))
+    patches = (_as_matrices(weight, groups).mT @ pixels).reshape(
+        groups, *kernel, weight.shape[1], *positions
     )
-    stamps = stamps.permute(1, 2, 0, 3, 4, 5, 6).reshape(*kernel, channels, *places)
-    output = windows.fold(stamps, kernel, stride, dilation, (channels, places[0], *size))
-    return _finish(bordered(output, crops), bias, like=input)
+    patches = patches.permute(1, 2, 0, 3, 4, 5, 6).reshape(*kernel, channels, *positions)
+    output = windows.fold(patches, kernel, stride, dilation, (channels, positions[0], *size))
+    return _as_output(pad_borders(output, crops), bias, like=input)
 
 
-def stamped_size(size: Shape, kernel: Shape, stride: Shape, dilation: Shape) -> Shape:
-    """How far the stamps of a transposed convolution reach, before any padding."""
+def transposed_size(size: Shape, kernel: Shape, stride: Shape, dilation: Shape) -> Shape:
+    """The size of a transposed convolution's output, before its padding is cropped."""
     axes = zip(size, stride, windows.spans(kernel, dilation), strict=True)
     return tuple([(count - 1) * step + span for count, step, span in axes])
 
 
-# The layouts. With the channels in front, the batch is just more places for the window.
+# The layouts. With the channels in front, the batch is just more positions for the window.
 
 
 def _channels_first(input: Tensor, rank: int) -> Tensor:
@@ -167,14 +165,14 @@ def _as_matrices(weight: Tensor, groups: int) -> Tensor:
 
 
 def _as_columns(patches: Tensor, rank: int, groups: int) -> Tensor:
-    """`(groups, cells * channels, places)`: a column for each window."""
+    """`(groups, cells * channels, positions)`: a column for each window."""
     cells, channels = math.prod(patches.shape[:rank]), patches.shape[rank] // groups
-    places = math.prod(patches.shape[rank + 1 :])
-    by_group = patches.reshape(cells, groups, channels, places).transpose(0, 1)
-    return by_group.reshape(groups, cells * channels, places)
+    positions = math.prod(patches.shape[rank + 1 :])
+    by_group = patches.reshape(cells, groups, channels, positions).transpose(0, 1)
+    return by_group.reshape(groups, cells * channels, positions)
 
 
-def _finish(output: Tensor, bias: Tensor | None, like: Tensor) -> Tensor:
+def _as_output(output: Tensor, bias: Tensor | None, like: Tensor) -> Tensor:
     """Add the bias to `(out, N, ...)`, and put the batch back in front, if there was one."""
     if bias is not None:
         output = output + bias.reshape(len(bias), *[1] * (output.ndim - 1))
@@ -186,7 +184,9 @@ def _finish(output: Tensor, bias: Tensor | None, like: Tensor) -> Tensor:
 
 def read_padding(padding: Sizes | str, kernel: Shape, stride: Shape, dilation: Shape) -> Borders:
     if not isinstance(padding, str):
-        return [(width, width) for width in checks.sizes("padding", padding, len(kernel), least=0)]
+        return [
+            (width, width) for width in checks.sizes("padding", padding, len(kernel), minimum=0)
+        ]
     if checks.one_of("padding", padding, ("valid", "same")) == "valid":
         return [(0, 0)] * len(kernel)
     if max(stride) > 1:
@@ -197,10 +197,10 @@ def read_padding(padding: Sizes | str, kernel: Shape, stride: Shape, dilation: S
 def _read_crops(
     input: Tensor, size: Shape, padding: Sizes, output_padding: Sizes, limits: Shape
 ) -> Borders:
-    extras = checks.sizes("output_padding", output_padding, 2, least=0)
+    extras = checks.sizes("output_padding", output_padding, 2, minimum=0)
     if any(extra >= limit for extra, limit in zip(extras, limits, strict=True)):
         raise ValueError(f"output_padding {extras} must be below the stride or the dilation.")
-    widths = checks.sizes("padding", padding, 2, least=0)
+    widths = checks.sizes("padding", padding, 2, minimum=0)
     crops = [(-width, extra - width) for width, extra in zip(widths, extras, strict=True)]
     if any(length + sum(crop) < 1 for length, crop in zip(size, crops, strict=True)):
         raise ShapeError(
@@ -222,12 +222,12 @@ def require_images(name: str, rank: int, input: Tensor) -> None:
         )
 
 
-def require_room(name: str, input: Tensor, borders: Borders, spans: Shape) -> None:
+def require_window_fits(name: str, input: Tensor, borders: Borders, spans: Shape) -> None:
     axes = zip(input.shape[-len(spans) :], borders, strict=True)
-    room = tuple([size + sum(border) for size, border in axes])
-    if any(size < span for size, span in zip(room, spans, strict=True)):
+    padded = tuple([size + sum(border) for size, border in axes])
+    if any(size < span for size, span in zip(padded, spans, strict=True)):
         raise ShapeError(
-            f"{name}'s window {spans} does not fit into {describe(input)}, which is {room} with "
+            f"{name}'s window {spans} does not fit into {describe(input)}, which is {padded} with "
             "its padding. Use a smaller kernel, more padding, or fewer layers that shrink it."
         )
 

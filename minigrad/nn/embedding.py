@@ -8,7 +8,7 @@ from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe
 from minigrad.nn.module import Module
-from minigrad.nn.parameter import Parameter, blank
+from minigrad.nn.parameter import Parameter, zero_parameter
 from minigrad.ops.creation import arange
 from minigrad.ops.piecewise import where
 from minigrad.runtime import backend
@@ -75,30 +75,30 @@ def embedding(
     )
     backend.check_range(ids.array, 0, rows, message)
     if max_norm is not None:
-        _shorten(weight, _uses(ids, weight) > 0, max_norm, norm_type)
+        _renorm(weight, _counts(ids, weight) > 0, max_norm, norm_type)
 
     vectors = weight[ids]
     if scale_grad_by_freq:  # The difference is zero, so dividing it changes only the gradient.
-        fixed = _fixed(vectors)
-        vectors = fixed + (vectors - fixed) / _uses(ids, weight)[ids].unsqueeze(1)
+        constant = _without_grad(vectors)
+        vectors = constant + (vectors - constant) / _counts(ids, weight)[ids].unsqueeze(1)
     if padding_idx is not None:
-        vectors = where((ids == padding_idx).unsqueeze(1), _fixed(vectors), vectors)
+        vectors = where((ids == padding_idx).unsqueeze(1), _without_grad(vectors), vectors)
     return vectors.reshape(*input.shape, weight.shape[1])
 
 
 @no_grad
-def _fixed(vectors: Tensor) -> Tensor:
+def _without_grad(vectors: Tensor) -> Tensor:
     return vectors.clone()
 
 
-def _uses(ids: Tensor, weight: Tensor) -> Tensor:
+def _counts(ids: Tensor, weight: Tensor) -> Tensor:
     return weight.new_zeros(len(weight)).scatter_add(0, ids, weight.new_ones(len(ids)))
 
 
 @no_grad
-def _shorten(weight: Tensor, used: Tensor, max_norm: float, norm_type: float) -> None:
-    lengths = weight.norm(norm_type, dim=1)
-    weight.mul_(where(used & (lengths > max_norm), max_norm / (lengths + 1e-7), 1).unsqueeze(1))
+def _renorm(weight: Tensor, used: Tensor, max_norm: float, norm_type: float) -> None:
+    norms = weight.norm(norm_type, dim=1)
+    weight.mul_(where(used & (norms > max_norm), max_norm / (norms + 1e-7), 1).unsqueeze(1))
 
 
 @composite
@@ -146,11 +146,11 @@ class Embedding(Module):
         super().__init__()
         _refuse_sparse(sparse)
         self.num_embeddings = checks.size("num_embeddings", num_embeddings)
-        self.embedding_dim = checks.size("embedding_dim", embedding_dim, least=0)
+        self.embedding_dim = checks.size("embedding_dim", embedding_dim, minimum=0)
         self.padding_idx = _read_padding_idx(padding_idx, self.num_embeddings)
         self.max_norm, self.norm_type = max_norm, norm_type
         self.scale_grad_by_freq, self.sparse = scale_grad_by_freq, sparse
-        self.weight = blank(num_embeddings, embedding_dim, device=device, dtype=dtype)
+        self.weight = zero_parameter(num_embeddings, embedding_dim, device=device, dtype=dtype)
         self.reset_parameters()
 
     @classmethod
@@ -174,6 +174,6 @@ class Embedding(Module):
         return embedding(input, self.weight, *options)
 
     def extra_repr(self) -> str:
-        return f"{self.num_embeddings}, {self.embedding_dim}" + checks.unusual(
+        return f"{self.num_embeddings}, {self.embedding_dim}" + checks.non_defaults(
             self, padding_idx=None, max_norm=None, norm_type=2, scale_grad_by_freq=False
         )

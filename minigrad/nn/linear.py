@@ -10,7 +10,7 @@ from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe
 from minigrad.nn.module import Module
-from minigrad.nn.parameter import blank
+from minigrad.nn.parameter import zero_parameter
 from minigrad.ops import axes, shapes
 from minigrad.runtime.backend import DeviceLike
 from minigrad.runtime.errors import ShapeError
@@ -46,7 +46,7 @@ def _why_not(input: Tensor, weight: Tensor) -> str:
     return f"{input.shape[-1]} and {weight.shape[-1]} must match."
 
 
-def fill_by_fan_in(weight: Tensor, bias: Tensor | None) -> None:
+def init_by_fan_in(weight: Tensor, bias: Tensor | None) -> None:
     """PyTorch's default: both are uniform within ±1/√(the number of inputs to one output)."""
     fan_in = math.prod(weight.shape[1:])
     bound = 1 / math.sqrt(fan_in) if fan_in else 0
@@ -71,15 +71,15 @@ class Linear(Module):
         dtype: Any = None,
     ) -> None:
         super().__init__()
-        self.in_features = checks.size("in_features", in_features, least=0)
-        self.out_features = checks.size("out_features", out_features, least=0)
-        self.weight = blank(out_features, in_features, device=device, dtype=dtype)
-        self.bias = blank(out_features, device=device, dtype=dtype) if bias else None
+        self.in_features = checks.size("in_features", in_features, minimum=0)
+        self.out_features = checks.size("out_features", out_features, minimum=0)
+        self.weight = zero_parameter(out_features, in_features, device=device, dtype=dtype)
+        self.bias = zero_parameter(out_features, device=device, dtype=dtype) if bias else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Draw new initial weights."""
-        fill_by_fan_in(self.weight, self.bias)
+        init_by_fan_in(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:
         return linear(input, self.weight, self.bias)

@@ -102,7 +102,7 @@ def _reduce_by(losses: Tensor, weights: Tensor, reduction: str) -> Tensor:
     return losses.sum() / weights.sum() if reduction == "mean" else _reduce(losses, reduction)
 
 
-def _rounded_abs(error: Tensor, width: float) -> Tensor:
+def _smooth_l1(error: Tensor, width: float) -> Tensor:
     """`|error|`, with a parabola in place of its kink."""
     if width == 0:
         return error.abs()
@@ -120,7 +120,7 @@ def smooth_l1_loss(
     """
     if beta < 0:
         raise ValueError(f"beta must be at least 0, not {beta}.")
-    return _reduce(_rounded_abs(_error("smooth_l1_loss", input, target), beta), reduction)
+    return _reduce(_smooth_l1(_error("smooth_l1_loss", input, target), beta), reduction)
 
 
 @composite
@@ -134,13 +134,13 @@ def huber_loss(
     """
     if delta <= 0:
         raise ValueError(f"delta must be above 0, not {delta}.")
-    return _reduce(delta * _rounded_abs(_error("huber_loss", input, target), delta), reduction)
+    return _reduce(delta * _smooth_l1(_error("huber_loss", input, target), delta), reduction)
 
 
-# Yes or no
+# Binary classification
 
 _TINY = float(np.float32(1e-12))
-_CHANCES = Uniform((2, 3), 0.1, 0.9)
+_PROBABILITIES = Uniform((2, 3), 0.1, 0.9)
 
 
 # An op of its own, because a sigmoid does round to exactly 0 or 1, and there the logarithms and
@@ -151,12 +151,12 @@ _CHANCES = Uniform((2, 3), 0.1, 0.9)
         "{g} * ({p} - {y}) / ({p} * (1 - {p}))",
     ),
     y=Rule(lambda g, p: g * (log1p(-p) - log(p)), "{g} * log((1 - {p}) / {p})"),
-    samples=[Sample(_CHANCES, _CHANCES)],
+    samples=[Sample(_PROBABILITIES, _PROBABILITIES)],
 )
 def _log_loss(p: Array, y: Array) -> Array:
     module = xp(p)
-    log_yes, log_no = module.maximum(module.log(p), -100), module.maximum(module.log1p(-p), -100)
-    return (y - 1) * log_no - y * log_yes
+    log_p, log_q = module.maximum(module.log(p), -100), module.maximum(module.log1p(-p), -100)
+    return (y - 1) * log_q - y * log_p
 
 
 def _require_binary(name: str, input: Tensor, target: Tensor, **weights: Tensor | None) -> None:
@@ -221,12 +221,12 @@ def binary_cross_entropy_with_logits(
     name = "binary_cross_entropy_with_logits"
     _require_binary(name, input, target, weight=weight, pos_weight=pos_weight)
     target = target.to(input.dtype)
-    yes = target if pos_weight is None else pos_weight * target
-    losses = -(yes * logsigmoid(input) + (1 - target) * logsigmoid(-input))
+    positive = target if pos_weight is None else pos_weight * target
+    losses = -(positive * logsigmoid(input) + (1 - target) * logsigmoid(-input))
     return _reduce(losses if weight is None else losses * weight, reduction)
 
 
-# One of several classes. The input is (C,), (N, C), or (N, C, ...) with a class for each position.
+# Multiclass. The input is (C,), (N, C), or (N, C, ...) with a class for each position.
 
 
 def _class_dim(input: Tensor) -> int:
@@ -290,7 +290,7 @@ def _label_advice(input: Tensor, target: Tensor) -> str:
     return "Does a reshape in the model change the batch size?"
 
 
-def _pick(
+def _nll(
     log_probs: Tensor, dim: int, labels: Tensor, counted: Tensor, weight: Tensor | None
 ) -> tuple[Tensor, Tensor]:
     """Each label's weighted loss, and its weight."""
@@ -301,7 +301,7 @@ def _pick(
     return where(counted, losses * weights, 0), where(counted, weights, 0)
 
 
-def _by_class(log_probs: Tensor, dim: int, weight: Tensor | None) -> Tensor:
+def _weighted(log_probs: Tensor, dim: int, weight: Tensor | None) -> Tensor:
     if weight is None:
         return log_probs
     return log_probs * weight.reshape(len(weight), *[1] * (log_probs.ndim - dim - 1))
@@ -326,7 +326,7 @@ def nll_loss(
     _require_scores("nll_loss", input, target, weight)
     dim, target = _class_dim(input), _require_labels("nll_loss", input, target)
     labels, counted = _labels("nll_loss", target, input.shape[dim], ignore_index)
-    return _reduce_by(*_pick(input, dim, labels, counted, weight), reduction)
+    return _reduce_by(*_nll(input, dim, labels, counted, weight), reduction)
 
 
 @composite
@@ -370,14 +370,13 @@ def _cross_entropy(
     if target.is_floating_point():
         if smoothing:
             target = (1 - smoothing) * target + smoothing / input.shape[dim]
-        return _reduce(
-            -(target * _by_class(input.log_softmax(dim), dim, weight)).sum(dim), reduction
-        )
+        log_probs = _weighted(input.log_softmax(dim), dim, weight)
+        return _reduce(-(target * log_probs).sum(dim), reduction)
 
     labels, counted = _labels("cross_entropy", target, input.shape[dim], ignore_index)
     log_probs = input.log_softmax(dim)
-    losses, weights = _pick(log_probs, dim, labels, counted, weight)
+    losses, weights = _nll(log_probs, dim, labels, counted, weight)
     if smoothing:
-        against_all = where(counted, -_by_class(log_probs, dim, weight).mean(dim), 0)
-        losses = (1 - smoothing) * losses + smoothing * against_all
+        uniform_losses = where(counted, -_weighted(log_probs, dim, weight).mean(dim), 0)
+        losses = (1 - smoothing) * losses + smoothing * uniform_losses
     return _reduce_by(losses, weights, reduction)

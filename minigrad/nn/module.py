@@ -47,7 +47,7 @@ class Module:
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         checks.refuse_class_as_function(cls, arguments)
-        checks.refuse_old_options(cls, keywords)
+        checks.refuse_deprecated_options(cls, keywords)
         return super().__new__(cls)
 
     def __init__(self) -> None:

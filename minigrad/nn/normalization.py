@@ -15,7 +15,7 @@ from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks, init
 from minigrad.nn.checks import describe
 from minigrad.nn.module import Module
-from minigrad.nn.parameter import Parameter, blank
+from minigrad.nn.parameter import Parameter, zero_parameter
 from minigrad.ops import axes
 from minigrad.ops.creation import zeros
 from minigrad.runtime import backend
@@ -58,8 +58,8 @@ def batch_norm(
         output = _batch_norm(input, weight, bias, eps)
         if count and (running_mean is not None or running_var is not None):
             mean, variance = map(Tensor._wrap, backend.run(input.device, _moments, [input.array]))
-            _move_toward(running_mean, mean, momentum)
-            _move_toward(running_var, variance, momentum, correction=count / (count - 1))
+            _update_running(running_mean, mean, momentum)
+            _update_running(running_var, variance, momentum, correction=count / (count - 1))
         return output
     if running_mean is None or running_var is None:
         raise ValueError("batch_norm needs running_mean and running_var, or else training=True.")
@@ -100,12 +100,12 @@ def _per_channel(vector: Tensor | None, input: Tensor) -> Any:
 
 
 @no_grad
-def _move_toward(
-    running: Tensor | None, seen: Tensor, momentum: float | Tensor, correction: float = 1
+def _update_running(
+    running: Tensor | None, of_batch: Tensor, momentum: float | Tensor, correction: float = 1
 ) -> None:
-    """`correction` makes up for a batch lying closer to its own mean than to the true one."""
+    """Bessel's `correction` makes up for a batch lying closer to its mean than to the true one."""
     if running is not None:
-        running.copy_((1 - momentum) * running + momentum * correction * seen)
+        running.copy_((1 - momentum) * running + momentum * correction * of_batch)
 
 
 def _require_channels(input: Tensor, **vectors: Tensor | None) -> None:
@@ -180,9 +180,9 @@ class _Normalization(Module):
     ) -> None:
         super().__init__()
         self.weight: Parameter | None = (
-            blank(*shape, device=device, dtype=dtype) if affine else None
+            zero_parameter(*shape, device=device, dtype=dtype) if affine else None
         )
-        self.bias = blank(*shape, device=device, dtype=dtype) if affine and bias else None
+        self.bias = zero_parameter(*shape, device=device, dtype=dtype) if affine and bias else None
 
     def reset_parameters(self) -> None:
         """Start from a scale of 1 and a shift of 0."""
@@ -245,14 +245,14 @@ class _BatchNorm(_Normalization):
         mean, var = self.running_mean, self.running_var
         if self.training and not updates:
             mean = var = None
-        momentum = self._share_of_this_batch() if updates else 0.0
-        by_batch = self.training or not has_statistics
-        output = batch_norm(input, mean, var, self.weight, self.bias, by_batch, momentum, self.eps)
+        momentum = self._averaging_factor() if updates else 0.0
+        use_batch = self.training or not has_statistics
+        output = batch_norm(input, mean, var, self.weight, self.bias, use_batch, momentum, self.eps)
         if updates:
             self.num_batches_tracked.add_(1)
         return output
 
-    def _share_of_this_batch(self) -> float | Tensor:
+    def _averaging_factor(self) -> float | Tensor:
         """With `momentum=None`, all batches so far count the same."""
         if self.momentum is not None:
             return self.momentum

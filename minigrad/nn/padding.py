@@ -39,19 +39,21 @@ def pad(
     if checks.one_of("mode", mode, ["constant", *_NUMPY_MODES]) != "constant" and value:
         raise ValueError(f"pad takes a value only with mode='constant', not with {mode!r}.")
     borders = list(zip(widths[::2], widths[1::2], strict=True))[::-1]
-    padded = bordered(input, borders, mode, value or 0)
+    padded = pad_borders(input, borders, mode, value or 0)
     return padded if max(widths, default=0) > 0 else padded.clone().contiguous()
 
 
-def bordered(input: Tensor, borders: Borders, mode: str = "constant", value: float = 0) -> Tensor:
+def pad_borders(
+    input: Tensor, borders: Borders, mode: str = "constant", value: float = 0
+) -> Tensor:
     """`pad`, with the axes in their own order. It makes no copy where it adds nothing."""
     crops = [(max(-before, 0), max(-after, 0)) for before, after in borders]
     borders = [(max(before, 0), max(after, 0)) for before, after in borders]
     if mode == "constant":
-        return _on_background(_cropped(input, crops), borders, value)
+        return _pad_constant(_cropped(input, crops), borders, value)
     if mode == "circular":
-        return _continued(_cropped(input, crops), borders, mode)
-    return _cropped(_continued(input, borders, mode), crops)  # the order is PyTorch's
+        return _pad_from_input(_cropped(input, crops), borders, mode)
+    return _cropped(_pad_from_input(input, borders, mode), crops)  # the order is PyTorch's
 
 
 def _cropped(input: Tensor, crops: Borders) -> Tensor:
@@ -65,7 +67,7 @@ def _cropped(input: Tensor, crops: Borders) -> Tensor:
     return input
 
 
-def _on_background(input: Tensor, borders: Borders, value: float) -> Tensor:
+def _pad_constant(input: Tensor, borders: Borders, value: float) -> Tensor:
     if not any(map(any, borders)):
         return input
     others, sizes = input.shape[: -len(borders)], input.shape[-len(borders) :]
@@ -79,16 +81,16 @@ def _on_background(input: Tensor, borders: Borders, value: float) -> Tensor:
     return padded.masked_fill(is_inside == 0, value)
 
 
-def _continued(input: Tensor, borders: Borders, mode: str) -> Tensor:
+def _pad_from_input(input: Tensor, borders: Borders, mode: str) -> Tensor:
     """Pad the indices 0, 1, 2, ... of each axis, and read the input at those."""
     for dim, border in enumerate(borders, start=input.ndim - len(borders)):
         if not any(border):
             continue
         size = input.shape[dim]
-        widest = {"reflect": size - 1, "circular": size}.get(mode, max(border) if size else 0)
-        if max(border) > widest:
+        max_width = {"reflect": size - 1, "circular": size}.get(mode, max(border) if size else 0)
+        if max(border) > max_width:
             raise ShapeError(
-                f"{mode} padding can add at most {widest} to each side of dim {dim} of "
+                f"{mode} padding can add at most {max_width} to each side of dim {dim} of "
                 f"{describe(input)}, and got {border}."
             )
         input = input[axes.along(dim, np.pad(np.arange(size), border, _NUMPY_MODES[mode]))]

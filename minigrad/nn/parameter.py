@@ -31,6 +31,6 @@ class Parameter(Tensor):
         return f"Parameter containing:\n{super().__repr__()}"
 
 
-def blank(*shape: int, device: DeviceLike, dtype: Any) -> Parameter:
+def zero_parameter(*shape: int, device: DeviceLike, dtype: Any) -> Parameter:
     """A new parameter of zeros, for a layer's `reset_parameters` to fill."""
     return Parameter(zeros(shape, device=device, dtype=dtype))

@@ -1,4 +1,4 @@
-"""Pooling: shrink each channel by summing up each window in one number. It has no weights.
+"""Pooling: shrink each channel by reducing each window to one number. It has no weights.
 
 The stride is by default the kernel's size, so that windows do not overlap. With `ceil_mode`, a last
 window that only partly fits counts too. `pooling_layers.py` has the layers.
@@ -13,8 +13,8 @@ from minigrad.engine.fused import fused
 from minigrad.engine.operands import require_floats
 from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks
-from minigrad.nn.convolution import Sizes, require_images, require_room
-from minigrad.nn.padding import Borders, bordered
+from minigrad.nn.convolution import Sizes, require_images, require_window_fits
+from minigrad.nn.padding import Borders, pad_borders
 from minigrad.ops import axes, windows
 from minigrad.ops.creation import arange
 from minigrad.ops.joining import stack
@@ -29,11 +29,11 @@ class _Grid(NamedTuple):
     dilation: Shape
     borders: Borders  # the padding, and the overhang of `ceil_mode`
 
-    def windows(self, input: Tensor, background: float = 0) -> Tensor:
+    def windows(self, input: Tensor, fill: float = 0) -> Tensor:
         """`(cells, ..., rows, columns)`: dim 0 runs over the cells of each window."""
-        padded = bordered(input, self.borders, value=background)
-        cut = windows.unfold(padded, self.kernel, self.stride, self.dilation)
-        return cut.flatten(0, len(self.kernel) - 1)
+        padded = pad_borders(input, self.borders, value=fill)
+        unfolded = windows.unfold(padded, self.kernel, self.stride, self.dilation)
+        return unfolded.flatten(0, len(self.kernel) - 1)
 
 
 def _grid(
@@ -51,7 +51,7 @@ def _grid(
     kernel = checks.sizes("kernel_size", kernel_size, rank)
     stride = kernel if stride is None else checks.sizes("stride", stride, rank)
     dilation = checks.sizes("dilation", dilation, rank)
-    padding = checks.sizes("padding", padding, rank, least=0)
+    padding = checks.sizes("padding", padding, rank, minimum=0)
     if any(2 * width > cells for width, cells in zip(padding, kernel, strict=True)):
         raise ValueError(f"{name}'s padding {padding} can be at most half its kernel {kernel}.")
     spans = windows.spans(kernel, dilation)
@@ -59,7 +59,7 @@ def _grid(
         (width, width + (_overhang(size, width, span, step) if ceil_mode else 0))
         for size, width, span, step in zip(input.shape[-rank:], padding, spans, stride, strict=True)
     ]
-    require_room(name, input, borders, spans)
+    require_window_fits(name, input, borders, spans)
     return _Grid(kernel, stride, dilation, borders)
 
 
@@ -71,17 +71,17 @@ def _overhang(size: int, padding: int, span: int, step: int) -> int:
 
 def _max_pool(input: Tensor, grid: _Grid) -> Tensor:
     # The border is -inf, since a 0 would beat every negative input. The first of a tie wins.
-    return grid.windows(input, background=-math.inf).max(dim=0).values
+    return grid.windows(input, fill=-math.inf).max(dim=0).values
 
 
 _max_pool2d = fused("max_pool2d", input=["input"])(_max_pool)
 
 
 def _max_pool_with_indices(input: Tensor, grid: _Grid) -> tuple[Tensor, Tensor]:
-    largest, cells = grid.windows(input, background=-math.inf).max(dim=0)
+    largest, cells = grid.windows(input, fill=-math.inf).max(dim=0)
     size = input.shape[-len(grid.kernel) :]
-    numbers = arange(math.prod(size), device=input.device).reshape(size).expand(input.shape)
-    return largest, grid.windows(numbers).gather(0, cells.unsqueeze(0)).squeeze(0)
+    indices = arange(math.prod(size), device=input.device).reshape(size).expand(input.shape)
+    return largest, grid.windows(indices).gather(0, cells.unsqueeze(0)).squeeze(0)
 
 
 @composite
@@ -115,7 +115,7 @@ def max_pool2d(
 ) -> Any:
     """The largest element of each window of `(N, C, H, W)`. It alone gets the gradient.
 
-    `return_indices` also gives its place in the image, counted row by row.
+    `return_indices` also gives its index in the image, counted row by row.
 
     >>> F.max_pool2d(mg.tensor([[[[1.0, 2.0], [4.0, 3.0]]]]), 2)
     tensor([[[[4.]]]])
@@ -133,7 +133,7 @@ def _average(input: Tensor, grid: _Grid, count_include_pad: bool) -> Tensor:
     ]
     if not any(map(any, uncounted)):
         return grid.windows(input).mean(0)
-    counted = bordered(input.new_ones(input.shape[-len(grid.kernel) :]), padding, value=1)
+    counted = pad_borders(input.new_ones(input.shape[-len(grid.kernel) :]), padding, value=1)
     return grid.windows(input).sum(0) / grid._replace(borders=uncounted).windows(counted).sum(0)
 
 

@@ -41,10 +41,10 @@ def _unroll(
     return [hidden[t] for t in times], state
 
 
-_READ = ["input", "h", "c", "weight_ih", "weight_hh"]
+_SAVED = ["input", "h", "c", "weight_ih", "weight_hh"]
 
 
-@fused(**dict.fromkeys([*_READ, "bias_ih", "bias_hh"], _READ))
+@fused(**dict.fromkeys([*_SAVED, "bias_ih", "bias_hh"], _SAVED))
 def _lstm(
     input: Tensor,
     h: Tensor,
@@ -65,7 +65,7 @@ def _reordered(state: State, order: Tensor | None) -> State:
     return state if order is None else tuple([part[:, order] for part in state])
 
 
-class _OverSequence(Recurrent):
+class _RNNBase(Recurrent):
     def __init__(
         self,
         input_size: int,
@@ -109,7 +109,7 @@ class _OverSequence(Recurrent):
         else:
             swapped = self._is_batch_first(input)
             sequence = input.transpose(0, 1) if swapped else input
-            top, final = self._layers(sequence, self._first_states(hx, input, sequence))
+            top, final = self._layers(sequence, self._initial_states(hx, input, sequence))
             output = top.transpose(0, 1) if swapped else top
         return output, final if len(final) > 1 else final[0]
 
@@ -141,7 +141,7 @@ class _OverSequence(Recurrent):
         self._require_input(packed.data, self._weights("_l0"), {2: "packed (steps, input_size)"})
         sequence = rnn.unpack(packed.data, packed.batch_sizes)
         running = tensor(rnn.running(packed.batch_sizes)[..., None], device=sequence.device)
-        first = _reordered(self._first_states(hx, sequence, sequence), packed.sorted_indices)
+        first = _reordered(self._initial_states(hx, sequence, sequence), packed.sorted_indices)
         top, final = self._layers(sequence, first, running)
         output = packed._replace(data=rnn.pack(top, packed.batch_sizes))
         return output, _reordered(final, packed.unsorted_indices)
@@ -151,7 +151,7 @@ class _OverSequence(Recurrent):
         self._require_input(input, self._weights("_l0"), {3: batched, 2: "(L, input_size)"})
         return self.batch_first and input.ndim == 3
 
-    def _first_states(self, hx: Any, input: Tensor, sequence: Tensor) -> State:
+    def _initial_states(self, hx: Any, input: Tensor, sequence: Tensor) -> State:
         """The state to start from, for each layer and direction."""
         if len(sequence) == 0:
             raise ShapeError(
@@ -161,7 +161,7 @@ class _OverSequence(Recurrent):
         why = "A state starts with num_layers * directions, and then any batch size."
         if input.ndim == 3:
             why += f" With batch_first={self.batch_first}, that is {sequence.shape[1]}."
-        return self._first_state(hx, input, (count, *sequence.shape[1:-1]), why)
+        return self._initial_state(hx, input, (count, *sequence.shape[1:-1]), why)
 
     @property
     def proj_size(self) -> int:
@@ -179,11 +179,11 @@ class _OverSequence(Recurrent):
 
     def extra_repr(self) -> str:
         usual = {"proj_size": 0, "num_layers": 1, "bias": True, "batch_first": False}
-        options = checks.unusual(self, **usual, dropout=0, bidirectional=False)
+        options = checks.non_defaults(self, **usual, dropout=0, bidirectional=False)
         return f"{self.input_size}, {self.hidden_size}{options}"
 
 
-class RNN(_OverSequence):
+class RNN(_RNNBase):
     """The plain recurrent layer: `h = tanh(W_ih x + b_ih + W_hh h + b_hh)` at every step.
 
     `num_layers` stacks several, with `dropout` between them. `bidirectional` adds a second pass
@@ -217,7 +217,7 @@ class RNN(_OverSequence):
         return cells.rnn_cell(from_input, state, weights, self.nonlinearity)
 
 
-class GRU(_OverSequence):
+class GRU(_RNNBase):
     """A recurrent layer with gates, which remembers for longer. The options are as in `RNN`.
 
     >>> output, h = nn.GRU(10, 20, bidirectional=True)(mg.zeros(5, 8, 10))
@@ -231,8 +231,8 @@ class GRU(_OverSequence):
         return cells.gru_cell(from_input, state, weights)
 
 
-class LSTM(_OverSequence):
-    """A recurrent layer with gates and a memory `c` beside `h`. The options are as in `RNN`.
+class LSTM(_RNNBase):
+    """A recurrent layer with gates and a cell state `c` beside `h`. The options are as in `RNN`.
 
     `proj_size` shrinks `h` to that size with one more matrix.
 
@@ -257,7 +257,7 @@ class LSTM(_OverSequence):
         device: DeviceLike = None,
         dtype: Any = None,
     ) -> None:
-        self._proj_size = checks.size("proj_size", proj_size, least=0)
+        self._proj_size = checks.size("proj_size", proj_size, minimum=0)
         if proj_size and proj_size >= hidden_size:
             raise ValueError(f"proj_size={proj_size} must be below hidden_size={hidden_size}.")
         options = (num_layers, bias, batch_first, dropout, bidirectional, device, dtype)

@@ -51,7 +51,7 @@ def interpolate(
         if mode == "nearest":
             result = _nearest(result, dim, count, step)
         else:
-            result = _blended(result, dim, count, step, bool(align_corners))
+            result = _linear(result, dim, count, step, bool(align_corners))
     return input.clone() if result is input else result
 
 
@@ -70,19 +70,19 @@ def _targets(input: Tensor, size: Sizes | None, scale_factor: Any) -> list[tuple
 
 
 def _nearest(input: Tensor, dim: int, count: int, step: float) -> Tensor:
-    places = np.arange(count, dtype=np.float32) * step  # float32 rounds as PyTorch does
-    return input[axes.along(dim, np.minimum(places.astype(np.int64), input.shape[dim] - 1))]
+    positions = np.arange(count, dtype=np.float32) * step  # float32 rounds as PyTorch does
+    return input[axes.along(dim, np.minimum(positions.astype(np.int64), input.shape[dim] - 1))]
 
 
-def _blended(input: Tensor, dim: int, count: int, step: float, align_corners: bool) -> Tensor:
+def _linear(input: Tensor, dim: int, count: int, step: float, align_corners: bool) -> Tensor:
     last = input.shape[dim] - 1
     if align_corners:
-        places = np.linspace(0, last, count)
+        positions = np.linspace(0, last, count)
     else:
-        places = np.clip((np.arange(count) + 0.5) * step - 0.5, 0, last)
-    before = places.astype(np.int64)
-    share = (places - before).reshape(count, *[1] * (input.ndim - dim - 1))
-    weight = tensor(share, dtype=input.dtype, device=input.device)
+        positions = np.clip((np.arange(count) + 0.5) * step - 0.5, 0, last)
+    before = positions.astype(np.int64)
+    fraction = (positions - before).reshape(count, *[1] * (input.ndim - dim - 1))
+    weight = tensor(fraction, dtype=input.dtype, device=input.device)
     left, right = [input[axes.along(dim, i)] for i in (before, np.minimum(before + 1, last))]
     return (1 - weight) * left + weight * right
 

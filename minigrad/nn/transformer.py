@@ -67,7 +67,7 @@ class TransformerEncoderLayer(Module):
         is_causal: bool = False,
     ) -> Tensor:
         def attend(x: Tensor) -> Tensor:
-            mixed, _ = self.self_attn(
+            attended, _ = self.self_attn(
                 x,
                 x,
                 x,
@@ -76,7 +76,7 @@ class TransformerEncoderLayer(Module):
                 attn_mask=src_mask,
                 is_causal=is_causal,
             )
-            return self.dropout1(mixed)
+            return self.dropout1(attended)
 
         if self.norm_first:
             x = src + attend(self.norm1(src))

@@ -5,7 +5,7 @@ import minigrad as mg
 from minigrad.recording.graph.record import nodes_of, record_graph
 from minigrad.runtime.observers import Observer
 from minigrad.views.explain import steps as steps_module
-from minigrad.views.explain.nudge import ForwardPass
+from minigrad.views.explain.nudge import ForwardReplay
 from minigrad.views.explain.steps import replay
 from minigrad.views.graph.opening import open_fused
 from tests.support import graphs, needs
@@ -93,7 +93,7 @@ def test_too_many_bytes_are_refused(monkeypatch):
 def test_finite_differences_agree_with_the_gradients(build, device):
     loss, _ = build(device=device)
     nodes, _, (_, gradients) = replayed(loss)
-    forward = ForwardPass(nodes)
+    forward = ForwardReplay(nodes)
     reached = [i for i, gradient in enumerate(gradients) if gradient is not None]
     for i in reached[:: len(reached) // 8]:
         element = np.unravel_index(np.abs(gradients[i]).argmax(), gradients[i].shape)
@@ -103,7 +103,7 @@ def test_finite_differences_agree_with_the_gradients(build, device):
 def test_a_nudge_uses_the_weights_as_they_were():
     loss, (_, w, _) = graphs.small_layer()
     nodes = open_fused(nodes_of(loss))
-    forward = ForwardPass(nodes)
+    forward = ForwardReplay(nodes)
     w.data.zero_()
     assert forward.nudge(nodes.index(w.node), (1, 0)).slope == pytest.approx(35.8, rel=1e-6)
 
@@ -112,4 +112,4 @@ def test_a_nudge_is_refused_when_the_graph_cannot_be_run_again():
     loss, (_, _, b) = graphs.small_layer()
     b.data.add_(1)
     with pytest.raises(mg.GraphError, match="an input has changed"):
-        ForwardPass(open_fused(nodes_of(loss))).nudge(1, (0, 0))
+        ForwardReplay(open_fused(nodes_of(loss))).nudge(1, (0, 0))

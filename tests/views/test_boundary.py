@@ -29,7 +29,7 @@ def test_logits_and_probabilities_draw_the_same_line(model, labels, device):
     (frame,) = view._recorder.frames
     assert view.accuracy == 0.75
     assert (frame.classes[:32] == 0).all() and (frame.classes[32:] == 1).all()
-    assert frame.leads[31, 0] < 10 < 100 < frame.leads[0, 0]
+    assert frame.margins[31, 0] < 10 < 100 < frame.margins[0, 0]
 
 
 def classifier():

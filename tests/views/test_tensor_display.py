@@ -9,7 +9,7 @@ import pytest
 import minigrad as mg
 from minigrad.runtime import dtypes
 from minigrad.views.tensor.display import COLORS, NOT_FINITE
-from minigrad.views.tensor.glance import MAX_READ, glance
+from minigrad.views.tensor.stats import MAX_READ, stats_of
 from tests.support import needs
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -82,7 +82,7 @@ def test_a_huge_tensor_is_sampled_but_no_nan_or_extreme_is_missed(device):
     x = mg.randn(1000, 1000) + mg.tensor([0.0, 4.0]).repeat(500)
     x[1, 2], x[3, 4], x[5, 6] = mg.nan, -99, 99
     random_state = mg.get_rng_state()
-    seen = glance(x.to(device).expand(10**6, 1000, 1000).array)
+    seen = stats_of(x.to(device).expand(10**6, 1000, 1000).array)
     assert (seen.nans, seen.infinities, seen.low, seen.high) == (10**6, 0, -99, 99)
     assert (seen.mean, seen.std) == pytest.approx((2, 5**0.5), rel=0.03)
     assert "mean ≈ " in text_of(x) and mg.equal(random_state, mg.get_rng_state())

@@ -30,9 +30,9 @@ def clip_grad_norm_(
     error_if_nonfinite: bool = False,
     foreach: bool | None = None,
 ) -> Tensor:
-    """Shrink all gradients by one factor, so that together they are no longer than `max_norm`.
+    """Shrink all gradients by one factor, so that their total norm is at most `max_norm`.
 
-    The step keeps its direction. The result is the length before clipping.
+    The step keeps its direction. The result is the norm before clipping.
 
     >>> w = mg.zeros(2, requires_grad=True)
     >>> w.grad = mg.tensor([30.0, 40.0])

@@ -13,7 +13,7 @@ from minigrad.engine.apply import composite
 from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
-from minigrad.nn.padding import bordered
+from minigrad.nn.padding import pad_borders
 from minigrad.ops import axes
 from minigrad.ops.creation import tensor
 from minigrad.ops.joining import stack
@@ -34,7 +34,7 @@ class PackedSequence(NamedTuple):
     data: Tensor
     batch_sizes: Tensor  # how many sequences reach each step; always on the CPU
     sorted_indices: Tensor | None = None  # the batch's order by length, if it had to be sorted
-    unsorted_indices: Tensor | None = None  # and the way back
+    unsorted_indices: Tensor | None = None  # the inverse of that permutation
 
     def to(self, *targets: Any, **options: Any) -> "PackedSequence":
         """The same batch on another device, or with another dtype."""
@@ -58,11 +58,11 @@ def unpack(data: Tensor, batch_sizes: Tensor, padding_value: float = 0) -> Tenso
     """The reverse of `pack`. Every gap reads one extra row, which holds the padding."""
     is_real = running(batch_sizes)
     rows = np.where(is_real, is_real.cumsum().reshape(is_real.shape) - 1, len(data))
-    return _lengthened(data, (0, 1), padding_value)[rows]
+    return _pad_steps(data, (0, 1), padding_value)[rows]
 
 
-def _lengthened(sequence: Tensor, border: tuple[int, int], value: float) -> Tensor:
-    return bordered(sequence, [border] + [(0, 0)] * (sequence.ndim - 1), value=value)
+def _pad_steps(sequence: Tensor, border: tuple[int, int], value: float) -> Tensor:
+    return pad_borders(sequence, [border] + [(0, 0)] * (sequence.ndim - 1), value=value)
 
 
 @composite
@@ -84,7 +84,7 @@ def pad_sequence(
     on_the_right = checks.one_of("padding_side", padding_side, ("right", "left")) == "right"
     longest = max(map(len, sequences), default=0)
     borders = [(0, longest - len(x)) if on_the_right else (longest - len(x), 0) for x in sequences]
-    padded = [_lengthened(*pair, padding_value) for pair in zip(sequences, borders, strict=True)]
+    padded = [_pad_steps(*pair, padding_value) for pair in zip(sequences, borders, strict=True)]
     return stack(padded, dim=0 if batch_first else 1)
 
 
@@ -118,8 +118,8 @@ def pack_padded_sequence(
     if enforce_sorted:
         return PackedSequence(pack(padded, batch_sizes), batch_sizes)
     order = np.argsort(-sizes, kind="stable")
-    there, back = [tensor(x, device=input.device) for x in (order, np.argsort(order))]
-    return PackedSequence(pack(padded[:, order], batch_sizes), batch_sizes, there, back)
+    indices = [tensor(x, device=input.device) for x in (order, np.argsort(order))]
+    return PackedSequence(pack(padded[:, order], batch_sizes), batch_sizes, *indices)
 
 
 @composite
@@ -142,8 +142,8 @@ def pad_packed_sequence(
     padded = unpack(sequence.data, sequence.batch_sizes, padding_value)
     lengths = tensor(running(sequence.batch_sizes).sum(axis=0))
     if total_length is not None:
-        extra = checks.size("total_length", total_length, least=len(padded)) - len(padded)
-        padded = _lengthened(padded, (0, extra), padding_value)
+        extra = checks.size("total_length", total_length, minimum=len(padded)) - len(padded)
+        padded = _pad_steps(padded, (0, extra), padding_value)
     if (back := sequence.unsorted_indices) is not None:
         padded, lengths = padded[:, back], lengths[back.cpu()]
     return padded.transpose(0, 1) if batch_first else padded, lengths

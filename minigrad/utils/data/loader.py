@@ -94,8 +94,10 @@ class DataLoader:
     def _batches(self) -> Iterator[Any]:
         if not self._makes_batches:
             return (self.collate_fn(self.dataset[index]) for index in self._order())
-        batches = self._cut(self._order()) if self.batch_sampler is None else self.batch_sampler
-        fetch = _row_picker(self.dataset) if self.collate_fn is default_collate else None
+        batches = (
+            self._batch_indices(self._order()) if self.batch_sampler is None else self.batch_sampler
+        )
+        fetch = _batch_indexer(self.dataset) if self.collate_fn is default_collate else None
         return map(fetch or self._fetch_one_by_one, batches)
 
     def _order(self) -> Iterator[int]:
@@ -103,7 +105,7 @@ class DataLoader:
             return iter(randperm(len(self.dataset), generator=self.generator).tolist())
         return iter(self.sampler)
 
-    def _cut(self, order: Iterator[int]) -> Iterator[list[int]]:
+    def _batch_indices(self, order: Iterator[int]) -> Iterator[list[int]]:
         while indices := list(itertools.islice(order, self.batch_size)):
             if len(indices) == self.batch_size or not self.drop_last:
                 yield indices
@@ -125,7 +127,7 @@ class _Epoch(Iterator[Any]):
         return len(self._loader)
 
 
-def _row_picker(dataset: Any) -> Callable[[Any], list[Tensor]] | None:
+def _batch_indexer(dataset: Any) -> Callable[[Any], list[Tensor]] | None:
     """A faster way to the same batch, where the examples are rows of tensors: index each once.
 
     A subclass with a `__getitem__` of its own may change its examples, so it gets no short cut.
@@ -133,21 +135,21 @@ def _row_picker(dataset: Any) -> Callable[[Any], list[Tensor]] | None:
     get_item = type(dataset).__getitem__
     if get_item is TensorDataset.__getitem__:
         return lambda indices: _rows_of(dataset.tensors, _on_host(indices))
-    if get_item is Subset.__getitem__ and (pick := _row_picker(dataset.dataset)):
+    if get_item is Subset.__getitem__ and (index_batch := _batch_indexer(dataset.dataset)):
         rows = _on_host(dataset.indices)
-        return lambda indices: pick(rows[_on_host(indices)])
+        return lambda indices: index_batch(rows[_on_host(indices)])
     return None
 
 
 def _rows_of(tensors: Sequence[Tensor], rows: Array) -> list[Tensor]:
     if rows.dtype.kind == "i" and not any(x.requires_grad or x.is_cuda for x in tensors):
-        with contextlib.suppress(IndexError):  # indexing the tensors words the error
+        with contextlib.suppress(IndexError):  # indexing the tensors gives a better message
             return [Tensor._wrap(_take(tensor.array, rows)) for tensor in tensors]
     return [tensor[rows] for tensor in tensors]
 
 
 def _take(array: Array, rows: Array) -> Array:
-    """`take` is quicker than indexing, but would first copy all of an array that has gaps."""
+    """`take` is quicker than indexing, but would first copy all of a non-contiguous array."""
     return array.take(rows, axis=0) if array.flags.c_contiguous else array[rows]
 
 

@@ -1,7 +1,5 @@
 """A classifier's regions as a matplotlib figure."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
@@ -21,7 +19,7 @@ def boundary_figure(plane: Plane, regions: Regions, into: Figure | None = None) 
     axes = style.dress(figure.add_subplot(), f"Step {regions.step:,}: {outcome}", "x[:, 0]", None)
     axes.set_ylabel("x[:, 1]", size=style.SMALL, color=MUTED)
     colors = np.array([to_rgb(color) for color in style.CLASS_HUES])[regions.classes]
-    image = 1 - (1 - colors) * 0.32 * np.sqrt(regions.leads[..., None] / 255)
+    image = 1 - (1 - colors) * 0.32 * np.sqrt(regions.margins[..., None] / 255)
     extent = (*plane.xlim, *plane.ylim)
     axes.imshow(image, origin="lower", extent=extent, aspect="auto", interpolation="bilinear")
     for label in np.unique(plane.labels):

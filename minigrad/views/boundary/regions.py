@@ -1,6 +1,4 @@
-"""Ask a classifier of 2-d points for its opinion of the whole plane."""
-
-from __future__ import annotations
+"""Evaluate a classifier of 2-d points on a grid over the plane."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,12 +24,12 @@ MAX_POINTS = 1500  # of more, this many are drawn and scored
 
 @dataclass
 class Regions:
-    """The likeliest class in each cell, and by how far it leads (0 to 255). Rows go upward."""
+    """The likeliest class in each cell, and its margin over the next (0 to 255). Rows go upward."""
 
     step: int
     accuracy: float
     classes: NDArray[np.uint8]
-    leads: NDArray[np.uint8]
+    margins: NDArray[np.uint8]
     is_finite: bool
 
 
@@ -52,28 +50,30 @@ class Plane:
         cells = np.stack(np.meshgrid(*centres), axis=-1).reshape(-1, 2)
         like = next(model.parameters(), inputs) if isinstance(model, Module) else inputs
         dtype = like.dtype if like.dtype.kind == "f" else dtypes.float32
-        self._questions = tensor(np.vstack([cells, self.points]), dtype=dtype, device=like.device)
+        self._inputs = tensor(np.vstack([cells, self.points]), dtype=dtype, device=like.device)
 
     def regions(self, step: int) -> Regions:
-        """What the model says now. Asking changes nothing in it."""
+        """The model's predictions now. This changes nothing in it."""
         last_op = _LastOp()
         with observed_only_by(last_op), no_grad(), _evaluating(self._model):
-            scores = _on_host(self._model(self._questions)).astype(np.float64)
+            scores = _on_host(self._model(self._inputs)).astype(np.float64)
         finite = np.nan_to_num(scores, posinf=1e300, neginf=-1e300)
-        chances = self._chances(finite, after_sigmoid=last_op.name == "sigmoid")
-        classes, (second, first) = chances.argmax(axis=1), np.sort(chances, axis=1)[:, -2:].T
+        probs = self._probabilities(finite, after_sigmoid=last_op.name == "sigmoid")
+        classes, (second, first) = probs.argmax(axis=1), np.sort(probs, axis=1)[:, -2:].T
         cells = slice(GRID * GRID)
         return Regions(
             step,
             accuracy=float(np.mean(classes[cells.stop :] == self.labels)),
             classes=classes[cells].astype(np.uint8).reshape(GRID, GRID),
-            leads=np.rint(255 * (first - second)[cells]).astype(np.uint8).reshape(GRID, GRID),
+            margins=np.rint(255 * (first - second)[cells]).astype(np.uint8).reshape(GRID, GRID),
             is_finite=bool(np.isfinite(scores).all()),
         )
 
-    def _chances(self, scores: NDArray[np.float64], after_sigmoid: bool) -> NDArray[np.float64]:
+    def _probabilities(
+        self, scores: NDArray[np.float64], after_sigmoid: bool
+    ) -> NDArray[np.float64]:
         """A row of class probabilities for each point, from logits or from probabilities."""
-        count = len(self._questions)
+        count = len(self._inputs)
         if scores.shape[:1] != (count,) or scores.ndim > 2 or scores.size > count * MAX_CLASSES:
             raise ValueError(
                 f"for {count} points the model must give {count} rows of 1 to {MAX_CLASSES} "
@@ -86,8 +86,8 @@ class Plane:
             scores = np.hstack([np.zeros_like(scores), scores])
         elif scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1):
             return scores
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        exps = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return exps / exps.sum(axis=1, keepdims=True)
 
 
 class _LastOp(Observer):
@@ -97,7 +97,7 @@ class _LastOp(Observer):
 
     def on_op(self, name: str, arguments: Any, output: Any) -> None:
         results = {x._version for x in tensors_in([output])}
-        if results.isdisjoint(x._version for x in tensors_in(arguments)):  # it is no mere view
+        if results.isdisjoint(x._version for x in tensors_in(arguments)):  # it is not just a view
             self.name = name
 
 

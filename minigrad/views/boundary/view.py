@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_FRAMES = 48
-LONGEST_GAP = 1.1  # from one frame's step to the next, so that even a quick run plays smoothly
+MAX_STEP_RATIO = 1.1  # from one frame's step to the next, so that even a quick run plays smoothly
 
 
 def decision_boundary(model: Callable[[Tensor], Tensor], x: Any, y: Any) -> Boundary:
@@ -99,7 +99,7 @@ class Boundary(ChartedView):
 
 
 class _FrameRecorder(Observer):
-    """Takes a frame now and then as the model trains. It is the `live.Source` of the view."""
+    """Takes a frame now and then as the model trains. It is the `LiveSource` of the view."""
 
     entry = Boundary._entry
 
@@ -116,7 +116,7 @@ class _FrameRecorder(Observer):
     def on_backward_start(self, roots: Sequence[Any]) -> None:
         # The weights are those after the last step, whether an optimizer made it or not.
         is_due = self._schedule.is_due(self.steps, self._now(), surprise=0.0)
-        if is_due or self.steps > self.frames[-1].step * LONGEST_GAP:
+        if is_due or self.steps > self.frames[-1].step * MAX_STEP_RATIO:
             self._take_frame()
         self.steps += 1
         self.between_steps()
@@ -180,5 +180,5 @@ def _data_of(frame: Regions) -> dict[str, Any]:
         "accuracy": frame.accuracy,
         "finite": frame.is_finite,
         "classes": base64.b64encode(frame.classes.tobytes()).decode(),
-        "leads": base64.b64encode(frame.leads.tobytes()).decode(),
+        "margins": base64.b64encode(frame.margins.tobytes()).decode(),
     }

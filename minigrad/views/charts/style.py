@@ -1,7 +1,5 @@
 """The look that all figures of a run share."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Sequence
@@ -25,7 +23,7 @@ CLASS_HUES = tuple(HUES[i] for i in (0, 3, 2, 1, 4, 5, 6, 7))  # blue and gold f
 
 WIDTH = 9.0  # inches
 SMALL = 8  # points
-_LARGEST = 1e100  # matplotlib's scales overflow near the end of the floats
+_MAX_MAGNITUDE = 1e100  # matplotlib's scales overflow near the end of the floats
 
 
 class ShowableFigure(Figure):
@@ -106,8 +104,8 @@ def literal(text: str) -> str:
 def drawable(values: Sequence[float | None]) -> NDArray[np.float64]:
     """Values as an array in which all that cannot be plotted is NaN."""
     array = np.array(values, dtype=np.float64)
-    array = np.where(np.isfinite(array), np.clip(array, -_LARGEST, _LARGEST), np.nan)
-    return np.where(np.abs(array) < 1 / _LARGEST, 0.0, array)
+    array = np.where(np.isfinite(array), np.clip(array, -_MAX_MAGNITUDE, _MAX_MAGNITUDE), np.nan)
+    return np.where(np.abs(array) < 1 / _MAX_MAGNITUDE, 0.0, array)
 
 
 def borders(steps: Sequence[int], last: int) -> list[float]:

@@ -5,13 +5,13 @@ runs, and the last update arrives even if the loop then turns to something slow.
 core from training, so once the first seconds are over, and the picture changes less, it slows down.
 """
 
-from __future__ import annotations
-
 import sys
 import threading
 import time
 import traceback
 from typing import Any, Protocol
+
+from minigrad_widgets import busy_kernel
 
 UPDATE_SECONDS, LATER_UPDATE_SECONDS = 0.5, 1.0
 EARLY_UPDATES = 10
@@ -25,7 +25,7 @@ def in_notebook() -> bool:
     return hasattr(ipython and ipython.get_ipython(), "kernel")
 
 
-class Source(Protocol):
+class LiveSource(Protocol):
     """The Python half of a live view."""
 
     entry: str  # its JavaScript
@@ -38,13 +38,13 @@ class Source(Protocol):
 
 
 class LiveOutput:
-    """A widget that follows a `Source`, between `start` and `stop`."""
+    """A widget that follows a `LiveSource`, between `start` and `stop`."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: LiveSource) -> None:
         from minigrad_widgets.live import LiveWidget
 
         self._source = source
-        self.widget = LiveWidget(source.entry, source.update(whole=True) or {}, self._hear)
+        self.widget = LiveWidget(source.entry, source.update(whole=True) or {}, self._on_message)
         self.can_hear = False
         self._handle: Any = None
         self._thread: threading.Thread | None = None
@@ -55,9 +55,7 @@ class LiveOutput:
 
     def listen(self) -> None:
         """Start hearing the view's commands, if this kernel allows it."""
-        from minigrad_widgets import busy_kernel
-
-        self.can_hear = busy_kernel.listen(self.widget.model_id, self._hear)
+        self.can_hear = busy_kernel.listen(self.widget.model_id, self._on_message)
 
     def start(self, show: bool) -> None:
         """Start sending updates, and with `show` put the widget in the cell's output."""
@@ -76,15 +74,11 @@ class LiveOutput:
     def poll(self) -> None:
         """The training loop calls this often, for kernels that need its help to hear."""
         if (now := time.perf_counter()) - self._polled_at > POLL_SECONDS:
-            from minigrad_widgets import busy_kernel
-
             self._polled_at = now
             busy_kernel.poll()
 
     def stop(self) -> None:
         """Stop sending and listening."""
-        from minigrad_widgets import busy_kernel
-
         busy_kernel.stop_listening(self.widget.model_id)
         thread, self._thread = self._thread, None
         self._wake.set()
@@ -97,7 +91,7 @@ class LiveOutput:
         if handle:
             handle.update(view)
 
-    def _hear(self, message: Any) -> None:
+    def _on_message(self, message: Any) -> None:
         if message == {"command": "resend"}:
             self._wants_all = self._has_answered = True
         else:

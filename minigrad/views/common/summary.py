@@ -91,9 +91,9 @@ class Summaries:
                 by_shape[entry.shape].append(i)
 
         # NumPy is slow on many small arrays, so those of one shape are summarized together.
-        side = _affordable_side({shape: len(places) for shape, places in by_shape.items()})
+        side = _window_side({shape: len(places) for shape, places in by_shape.items()})
         for shape, places in by_shape.items():
-            plane = _liveliest_plane(shape, [self._entries[i] for i in places])
+            plane = _most_active_plane(shape, [self._entries[i] for i in places])
             batch_size = max(1, BATCH // max(1, math.prod(shape)))
             for start in range(0, len(places), batch_size):
                 batch = places[start : start + batch_size]
@@ -104,7 +104,7 @@ class Summaries:
         return table
 
 
-def _affordable_side(count_by_shape: dict[Shape, int]) -> int:
+def _window_side(count_by_shape: dict[Shape, int]) -> int:
     for side in WINDOW_SIDES:
         sizes = (n * math.prod(_window(shape, side)) for shape, n in count_by_shape.items())
         if sum(sizes) <= BUDGET:
@@ -112,7 +112,7 @@ def _affordable_side(count_by_shape: dict[Shape, int]) -> int:
     return 0
 
 
-def _liveliest_plane(shape: Shape, arrays: Sequence[Array]) -> Shape:
+def _most_active_plane(shape: Shape, arrays: Sequence[Array]) -> Shape:
     """Arrays of one shape show the same plane, so that they can be compared: not a dead channel."""
     if len(shape) <= 2:
         return ()

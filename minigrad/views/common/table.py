@@ -9,7 +9,7 @@ RULE = "rgba(128,128,128,0.35)"
 BAR = "rgba(38,132,214,0.7)"
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     """Names, which may be indented, stand on the left, and numbers on the right."""
 
     header: Sequence[str]
@@ -49,13 +49,20 @@ class Table(NamedTuple):
         )
 
 
-def report_text(tables: Sequence[Table], footer: str) -> str:
-    return "\n\n".join([*(table.text() for table in tables), footer])
+class Printable:
+    """Tables above a footer, as text in a terminal and as HTML in a notebook."""
 
+    def _report(self) -> tuple[list[ReportTable], str]:
+        raise NotImplementedError
 
-def report_html(tables: Sequence[Table], footer: str) -> str:
-    body = "".join(table.html() for table in tables)
-    return f'<div style="font-size:13px">{body}<div>{escape(footer)}</div></div>'
+    def __repr__(self) -> str:
+        tables, footer = self._report()
+        return "\n\n".join([*(table.text() for table in tables), footer])
+
+    def _repr_html_(self) -> str:
+        tables, footer = self._report()
+        body = "".join(table.html() for table in tables)
+        return f'<div style="font-size:13px">{body}<div>{escape(footer)}</div></div>'
 
 
 def _bar(share: float) -> str:

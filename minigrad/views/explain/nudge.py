@@ -33,7 +33,7 @@ class _Earlier(NamedTuple):
     place: int
 
 
-class ForwardPass:
+class ForwardReplay:
     """A graph that can be run again, on the CPU and in float64. It holds no node or tensor."""
 
     def __init__(self, nodes: Sequence[Any]) -> None:

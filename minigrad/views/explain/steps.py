@@ -21,7 +21,7 @@ from minigrad.views.common.summary import Summaries
 from minigrad.views.graph.readings import Readings, values_of
 
 MAX_BYTES = 2**29  # of contributions
-ENOUGH_TRIALS = 20
+MAX_TRIALS = 20
 
 
 class EdgeStep(NamedTuple):
@@ -48,7 +48,7 @@ def replay(root: Value | Tensor, graph: Graph, nodes: Sequence[Any]) -> Replay:
     if isinstance(root, Value):
         steps, gradients = _replay_values(root, edges)
     else:
-        recorder = _Recorder(edges)
+        recorder = _StepRecorder(edges)
         totals = backward.seed([root], [None], create_graph=False)
         totals.sums[nodes[-1]] = totals.sums.pop(root.node)  # `nodes` may be copies
         with unobserved():
@@ -66,13 +66,11 @@ def read_replay(
     grads = [table.add(gradient) for gradient in replayed.gradients]
     edge_grads: list[int | None] = [None] * len(graph.edges)
     steps = []
-    for edge, formula, parameters, *arrays, summed_from in replayed.steps:
-        upstream, local, edge_grads[edge], total = map(table.add, arrays)
-        steps.append(
-            EdgeStep(
-                edge, formula, parameters, upstream, local, edge_grads[edge], total, summed_from
-            )
-        )
+    for step in replayed.steps:
+        arrays = ("upstream", "local", "contribution", "total")
+        places: dict[str, Any] = {name: table.add(getattr(step, name)) for name in arrays}
+        edge_grads[step.edge] = places["contribution"]
+        steps.append(step._replace(**places))
     return Readings(table.table(), values, grads, edge_grads), steps
 
 
@@ -94,7 +92,7 @@ def _replay_values(
     return steps, gradients
 
 
-class _Recorder(Observer):
+class _StepRecorder(Observer):
     def __init__(self, edges: dict[tuple[Any, int], int]) -> None:
         self.edges = edges
         self.steps: list[EdgeStep] = []
@@ -102,7 +100,7 @@ class _Recorder(Observer):
         self._bytes = 0
         # By kind of edge, since a loop has the same few kinds over and over.
         self._trials: Counter[object] = Counter()
-        self._mixing: dict[object, Shape | None] = {}
+        self._not_elementwise: dict[object, Shape | None] = {}
         self._probes: dict[object, tuple[Array, Array]] = {}
 
     def on_gradient(self, node: Node, gradient: Array) -> None:
@@ -141,18 +139,18 @@ class _Recorder(Observer):
         """
         shape = node.arguments[position].shape
         kind = (node.op, position, node.shape, shape)
-        if kind in self._mixing:
-            return None, self._mixing[kind]
+        if kind in self._not_elementwise:
+            return None, self._not_elementwise[kind]
         ones, assorted = self._probes_for(node)
         local = _apply_rule(node, position, ones)
         summed_from = local.shape if local.shape != shape else None
         is_elementwise = local.shape == node.shape
-        if is_elementwise and local.size > 1 and self._trials[kind] < ENOUGH_TRIALS:
+        if is_elementwise and local.size > 1 and self._trials[kind] < MAX_TRIALS:
             self._trials[kind] += 1
             error = _apply_rule(node, position, assorted) - local * backend.to_host(assorted)
             is_elementwise = not (np.abs(error) > 1e-30).any()  # NaN and underflow prove nothing
         if not is_elementwise:
-            self._mixing[kind] = summed_from
+            self._not_elementwise[kind] = summed_from
         return local if is_elementwise else None, summed_from
 
     def _probes_for(self, node: Node) -> tuple[Array, Array]:

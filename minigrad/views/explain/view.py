@@ -12,12 +12,12 @@ from minigrad.engine import Tensor
 from minigrad.recording.graph.record import nodes_of, record_graph
 from minigrad.scalar import Value
 from minigrad.views.common.summary import plain
-from minigrad.views.explain.nudge import ForwardPass
+from minigrad.views.explain.nudge import ForwardReplay
 from minigrad.views.explain.steps import EdgeStep, read_replay, replay
 from minigrad.views.graph import text
 from minigrad.views.graph.drawing import Drawing, table
 from minigrad.views.graph.opening import open_fused
-from minigrad.views.graph.view import GraphView, collector_paused
+from minigrad.views.graph.view import GraphView, gc_paused
 
 MAX_PRINTED = 100  # steps
 
@@ -56,7 +56,7 @@ class Explanation(GraphView):
         self._graph = record_graph(nodes)
         self._is_scalar = isinstance(loss, Value)
         self._replay = replay(loss, self._graph, nodes)
-        self._forward = ForwardPass(nodes)
+        self._forward = ForwardReplay(nodes)
         readings, self._summarized = read_replay(self._graph, nodes, self._replay)
         super().__init__(Drawing(self._graph), readings)
 
@@ -100,11 +100,11 @@ class Explanation(GraphView):
     def _names_around(self, target: int) -> dict[int, str]:
         """In `h = tanh(h)` two nodes have one name, so the later one gets a prime."""
         operands = {x for x in self._graph.nodes[target].arguments if isinstance(x, int)}
-        names, twins = {}, Counter[str]()
+        names, repeats = {}, Counter[str]()
         for i in sorted({*operands, target}):
             title = self._drawing.captions[i].title
-            names[i] = _factor(title) + "'" * min(twins[title], 3) if twins[title] else title
-            twins[title] += 1
+            names[i] = _factor(title) + "'" * min(repeats[title], 3) if repeats[title] else title
+            repeats[title] += 1
         return names
 
     def _formula(self, step: EdgeStep, names: dict[int, str]) -> str:
@@ -164,5 +164,5 @@ def explain(loss: Value | Tensor) -> Explanation:
     >>> [(step.formula, step.total) for step in mg.explain(y).steps]
     [('dy/dy * 1', 1.0), ('dy/dy * 1', 1.0), ('dy/dh * x', 4.0), ('dy/dh * x', 7.0)]
     """
-    with collector_paused():
+    with gc_paused():
         return Explanation(loss)

@@ -13,14 +13,14 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias, TypeVar
 
 from minigrad.recording.graph.record import Graph
-from minigrad.views.graph.loops import SHORTEST, find_loops
+from minigrad.views.graph.loops import MIN_LOOP, find_loops
 
 Thing = TypeVar("Thing")
 
 SHORT_TITLE = 13  # letters, as in `sub, pow, add`
 MAX_CHILDREN = 20
 FEW_CHILDREN = 12  # a picture this small is left as it is
-SHORTEST_STACK = 4  # of like modules, such as the blocks of a transformer
+MIN_STACK = 4  # of like modules, such as the blocks of a transformer
 
 
 @dataclass(eq=False, slots=True)
@@ -125,15 +125,15 @@ class _Folder:
     def _folded(self, items: list[Item]) -> list[Item]:
         """The same items, with their loops folded."""
         has_modules = any(isinstance(item, Box) and item.kind == "module" for item in items)
-        shortest = SHORTEST_STACK if has_modules else SHORTEST
-        if len(items) < shortest:
+        min_items = MIN_STACK if has_modules else MIN_LOOP
+        if len(items) < min_items:
             return items
         places = [self._place(item) for item in items]
         folded: list[Item] = []
         done = 0
-        for turns in find_loops(places, shortest):
+        for turns in find_loops(places, min_items):
             start, stop = turns[0].start, turns[-1].stop
-            if stop - start < SHORTEST and len(set(places[start:stop])) > 1:
+            if stop - start < MIN_LOOP and len(set(places[start:stop])) > 1:
                 continue  # Linear, ReLU, Linear, ReLU, Linear is no loop to a reader.
             pieces = [p for turn in turns for p in self._pieces(items[turn.start : turn.stop])]
             folded += [*items[done:start], *self._arrange(pieces)]

@@ -10,8 +10,8 @@ from minigrad.views.common.names import printable
 from minigrad.views.common.summary import Summary
 
 SYMBOLS = {"add": "+", "sub": "−", "mul": "×", "div": "÷", "pow": "**", "matmul": "@"}
-LONGEST_EXPRESSION = 16
-LONGEST_TITLE = 40
+MAX_EXPRESSION = 16
+MAX_TITLE = 40
 
 # In pixels. The browser draws with the same measures: see cards.js.
 PADDING, LINE_HEIGHT, LETTER, CELL = 8, 16, 7.2, 46
@@ -44,7 +44,7 @@ def _expression(graph: Graph, node: GraphNode) -> str:
         return ""
     text = graph.sites[node.site].expression
     is_whole = text.count("(") == text.count(")") and "= " not in text
-    return text if is_whole and len(text) <= LONGEST_EXPRESSION else ""
+    return text if is_whole and len(text) <= MAX_EXPRESSION else ""
 
 
 def _op_text(node: GraphNode) -> str:
@@ -64,7 +64,7 @@ def _option(text: str) -> str:
 def shortened(title: str) -> str:
     """One line of printable text that fits on a card."""
     title = printable(title)
-    return title if len(title) <= LONGEST_TITLE else title[: LONGEST_TITLE - 1] + "…"
+    return title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…"
 
 
 def grid_of(shape: Sequence[int]) -> tuple[int, int] | None:

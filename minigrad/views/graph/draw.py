@@ -9,7 +9,7 @@ from minigrad.views.graph import text
 from minigrad.views.graph.drawing import Drawing
 from minigrad.views.graph.opening import open_fused
 from minigrad.views.graph.readings import read
-from minigrad.views.graph.view import GraphView, collector_paused
+from minigrad.views.graph.view import GraphView, gc_paused
 
 GONE = (
     "Some numbers are gone: they were too large to keep, or have been changed in place. To see "
@@ -51,7 +51,7 @@ def draw(x: Value | Tensor) -> GraphPicture:
     2  product  mul    0, 1  ()     -6     1
     3  loss     add    2, 0  ()     -4     1
     """
-    with collector_paused():
+    with gc_paused():
         nodes = open_fused(nodes_of(x))
         graph = record_graph(nodes)
         return GraphPicture(Drawing(graph), read(graph, nodes))

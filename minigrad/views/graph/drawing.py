@@ -1,7 +1,5 @@
 """A graph, folded and laid out: everything about its picture that no number changes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -9,8 +7,8 @@ from minigrad.recording.graph.record import Graph, GraphNode
 from minigrad.recording.graph.sites import Site
 from minigrad.views.graph.boxes import Box, fold
 from minigrad.views.graph.captions import shortened, subtitle
-from minigrad.views.graph.layout import Layout, lay_out
-from minigrad.views.graph.scenes import Card, Scene, Stage
+from minigrad.views.graph.layout import SceneLayout, lay_out
+from minigrad.views.graph.scenes import Card, Scene, SceneBuilder
 
 MAX_NAMED = 2  # repeats, in the overview
 
@@ -19,9 +17,9 @@ class Drawing:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.root = fold(graph)
-        self._stage = Stage(graph)
-        self.captions = self._stage.captions
-        self.scene = self._stage.scene(self.root)  # the first picture
+        self._builder = SceneBuilder(graph)
+        self.captions = self._builder.captions
+        self.scene = self._builder.scene(self.root)  # the first picture
         self.layout = _layout_of(self.scene)
         self.title = self.captions[-1].title
 
@@ -48,7 +46,7 @@ class Drawing:
         """What graph/picture.js reads. Every box has its layout, so opening one needs no Python."""
         boxes = list(_all_boxes(self.root))
         places = {box: i for i, box in enumerate(boxes)}
-        layouts: dict[int, tuple[int, Layout]] = {}
+        layouts: dict[int, tuple[int, SceneLayout]] = {}
 
         def card(card: Card) -> Any:
             if card.box is None and len(card.nodes) == 1:
@@ -62,7 +60,7 @@ class Drawing:
             head = [box.kind, box.title or self.title, box.note, box.first, box.last]
             if box.kind == "repeat":
                 return [*head, [places[turn] for turn in box.children if isinstance(turn, Box)]]
-            scene = self._stage.scene(box)
+            scene = self._builder.scene(box)
             layout = _layout_of(scene)
             place, _ = layouts.setdefault(id(layout), (len(layouts), layout))
             return [*head, None, place, [*map(card, scene.cards)], scene.links]
@@ -86,7 +84,7 @@ def table(fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> dict[str, Any
     return {"fields": fields, "rows": list(rows)}
 
 
-def _layout_of(scene: Scene) -> Layout:
+def _layout_of(scene: Scene) -> SceneLayout:
     sizes = tuple(card.size for card in scene.cards)
     return lay_out(sizes, tuple((link.source, link.target) for link in scene.links))
 

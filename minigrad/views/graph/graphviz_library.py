@@ -25,7 +25,7 @@ def run(dot: str, program: str, format: str) -> bytes:
 
 @contextmanager
 def _without_warnings() -> Iterator[None]:
-    """The bundled Fontconfig grumbles about newer settings, which a notebook shows in red."""
+    """The bundled Fontconfig warns about newer settings, which a notebook shows in red."""
     if sys.__stderr__ is None:
         yield
         return

@@ -4,8 +4,6 @@ Graphviz does the hard part: it orders each column so that few links cross. A li
 a column takes a small slot there, so it never runs under a card.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections import defaultdict
@@ -26,7 +24,7 @@ Point: TypeAlias = tuple[float, float]
 Pairs: TypeAlias = tuple[tuple[int, int], ...]
 
 
-class Layout(NamedTuple):
+class SceneLayout(NamedTuple):
     width: float
     height: float
     cards: list[tuple[float, float, int, int]]  # left, top, width, height
@@ -45,7 +43,7 @@ class _Slot:
 
 
 @functools.lru_cache(maxsize=512)
-def lay_out(sizes: Pairs, links: Pairs) -> Layout:
+def lay_out(sizes: Pairs, links: Pairs) -> SceneLayout:
     """`links` are pairs of indices in `sizes`, each from a card to a later one."""
     columns = _columns(len(sizes), links)
     cards = [_Slot(column, *size) for column, size in zip(columns, sizes, strict=True)]
@@ -58,7 +56,7 @@ def lay_out(sizes: Pairs, links: Pairs) -> Layout:
 
     page = _Page(slots, routes)
     paths = [page.path(route, ends) for route, ends in zip(routes, _ports(routes), strict=True)]
-    return Layout(
+    return SceneLayout(
         page.width,
         page.height,
         [(c.x - c.width / 2, page.y(c) - c.height / 2, c.width, c.height) for c in cards],

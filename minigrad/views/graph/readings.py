@@ -8,7 +8,7 @@ from minigrad.engine.graph import Node
 from minigrad.recording.graph.record import Graph
 from minigrad.runtime import backend
 from minigrad.scalar import Value
-from minigrad.views.common.summary import Summaries, Summary
+from minigrad.views.common.summary import Summaries, Summary, pooled
 
 
 class Readings(NamedTuple):
@@ -21,6 +21,10 @@ class Readings(NamedTuple):
 
     def summary(self, place: int | None) -> Summary | None:
         return None if place is None else self.summaries[place]
+
+    def pooled(self, places: Sequence[int | None], which: list[int]) -> Summary | None:
+        """One summary of some of the `values`, `grads` or `edge_grads`."""
+        return pooled([self.summary(places[i]) for i in which])
 
 
 def read(graph: Graph, nodes: Sequence[Any]) -> Readings:

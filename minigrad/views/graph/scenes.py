@@ -9,7 +9,7 @@ from minigrad.views.graph.boxes import Box, Item, first_of, last_of
 from minigrad.views.graph.captions import Caption, caption, card_size
 
 MAX_LOOSE_INPUTS = 8  # beyond this, inputs that go to the same places share a card
-SMALLEST_BUNDLE = 3
+MIN_BUNDLE = 3
 
 
 class Card(NamedTuple):
@@ -33,7 +33,7 @@ class Scene(NamedTuple):
     links: list[Link]
 
 
-class Stage:
+class SceneBuilder:
     """Makes the scenes of one graph."""
 
     def __init__(self, graph: Graph) -> None:
@@ -92,7 +92,7 @@ class Stage:
         is_crowded = len(incoming) > MAX_LOOSE_INPUTS
         groups = []
         for nodes in alike.values():
-            is_bundle = is_crowded and len(nodes) >= SMALLEST_BUNDLE
+            is_bundle = is_crowded and len(nodes) >= MIN_BUNDLE
             groups += [sorted(nodes)] if is_bundle else [[i] for i in nodes]
         return groups
 

@@ -2,13 +2,13 @@
 
 import html
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import graphviz
 
 from minigrad.views.common.colors import DANGER, GRADIENT, INK, LINE, MUTED, VALUE
 from minigrad.views.common.names import printable
-from minigrad.views.common.summary import Summary, magnitude, pooled
+from minigrad.views.common.summary import Summary, magnitude
 from minigrad.views.graph import graphviz_library
 from minigrad.views.graph.captions import (
     CELL,
@@ -50,9 +50,7 @@ def to_dot(drawing: Drawing, readings: Readings) -> str:
 
     for i, (card, place) in enumerate(zip(drawing.scene.cards, layout.cards, strict=True)):
         left, top, width, height = place
-        value, grad = (
-            _numbers(readings, of, card.nodes) for of in (readings.values, readings.grads)
-        )
+        value, grad = (readings.pooled(of, card.nodes) for of in (readings.values, readings.grads))
         is_broken = any(x is not None and not math.isfinite(magnitude(x)) for x in (value, grad))
         dot.node(
             f"n{i}",
@@ -63,9 +61,7 @@ def to_dot(drawing: Drawing, readings: Readings) -> str:
             **LOOKS[card.kind] | ({"color": DANGER, "penwidth": "2"} if is_broken else {}),
         )
 
-    edge_grads = [
-        _numbers(readings, readings.edge_grads, link.edges) for link in drawing.scene.links
-    ]
+    edge_grads = [readings.pooled(readings.edge_grads, link.edges) for link in drawing.scene.links]
     sizes = [None if grad is None else magnitude(grad) for grad in edge_grads]
     usual = [size for size in sizes if size and math.isfinite(size)]
     for link, path, size in zip(drawing.scene.links, layout.paths, sizes, strict=True):
@@ -92,10 +88,6 @@ def to_svg(dot: str) -> str:
 def to_png(dot: str, scale: float) -> bytes:
     sharp = dot.replace("{", f"{{ dpi={POINTS_PER_INCH * scale};", 1)
     return graphviz_library.run(sharp, "nop2", "png")
-
-
-def _numbers(readings: Readings, of: Sequence[int | None], which: list[int]) -> Summary | None:
-    return pooled([readings.summary(of[i]) for i in which])
 
 
 def _link_look(size: float | None, usual: list[float]) -> dict[str, str]:

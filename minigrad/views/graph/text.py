@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from minigrad.views.common.summary import Summary, pooled
-from minigrad.views.common.table import Table
+from minigrad.views.common.summary import Summary
+from minigrad.views.common.table import ReportTable
 from minigrad.views.graph.captions import number_rows, shape_text, shortened
 from minigrad.views.graph.drawing import Drawing
 from minigrad.views.graph.readings import Readings
@@ -19,10 +19,7 @@ def graph_table(drawing: Drawing, readings: Readings) -> str:
     rows = []
     for i, card in enumerate(cards):
         node = drawing.graph.nodes[card.nodes[0]]
-        value, grad = (
-            pooled([readings.summary(places[k]) for k in card.nodes])
-            for places in (readings.values, readings.grads)
-        )
+        value, grad = (readings.pooled(of, card.nodes) for of in (readings.values, readings.grads))
         rows.append(
             [
                 str(i),
@@ -51,5 +48,5 @@ def numbers(summary: Summary | None, is_gradient: bool) -> str:
 
 def table(heading: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     cells = [[cell.translate(ASCII) for cell in row] for row in rows]
-    body = Table(header, cells, shares=(), text_columns=len(header)).text()
+    body = ReportTable(header, cells, shares=(), text_columns=len(header)).text()
     return f"{heading.translate(ASCII)}\n{body}"

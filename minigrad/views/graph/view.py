@@ -13,8 +13,8 @@ from minigrad.views.graph.readings import Readings
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
-    """A large view makes many small objects, and searching them for cycles is slow and vain."""
+def gc_paused() -> Iterator[None]:
+    """A large view makes many small objects, and searching them for cycles is slow and futile."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -56,6 +56,6 @@ class GraphView(View):
     def _title(self) -> str:
         return self._drawing.title
 
-    @collector_paused()
+    @gc_paused()
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return super()._repr_mimebundle_(**options)

@@ -1,7 +1,5 @@
 """`summary`: a model's layers, with their output shapes and their numbers of parameters."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Iterator, Mapping
@@ -16,12 +14,12 @@ from minigrad.ops import random
 from minigrad.runtime import backend
 from minigrad.runtime.grad_mode import no_grad
 from minigrad.runtime.observers import Observer, observed_only_by
-from minigrad.views.common.table import Table, as_bytes, report_html, report_text
+from minigrad.views.common.table import Printable, ReportTable, as_bytes
 
 MAX_SHAPES = 3  # in one cell of the table
 
 
-class Layer(NamedTuple):
+class LayerRow(NamedTuple):
     """One row of a summary. `parameters` leaves out those of the layers inside it."""
 
     name: str
@@ -33,21 +31,15 @@ class Layer(NamedTuple):
 
 
 @dataclass(repr=False)
-class Summary:
+class Summary(Printable):
     """What `summary` found. A parameter that several layers share is counted once."""
 
-    layers: list[Layer]
+    layers: list[LayerRow]
     parameters: int
     trainable: int
     bytes: int
 
-    def __repr__(self) -> str:
-        return report_text([self._table()], self._footer())
-
-    def _repr_html_(self) -> str:
-        return report_html([self._table()], self._footer())
-
-    def _table(self) -> Table:
+    def _report(self) -> tuple[list[ReportTable], str]:
         has_run = any(layer.calls for layer in self.layers)
         rows = [
             [
@@ -60,12 +52,10 @@ class Summary:
         ]
         header = ["Layer", "Type", *["Output shape"] * has_run, "Parameters"]
         shares = [layer.parameters / max(1, self.parameters) for layer in self.layers]
-        return Table(header, rows, shares, text_columns=len(header) - 1)
-
-    def _footer(self) -> str:
+        table = ReportTable(header, rows, shares, text_columns=len(header) - 1)
         frozen = self.parameters - self.trainable
         split = f", {self.trainable:,} trainable and {frozen:,} frozen" if frozen else ""
-        return f"{self.parameters:,} parameters ({as_bytes(self.bytes)}){split}"
+        return [table], f"{self.parameters:,} parameters ({as_bytes(self.bytes)}){split}"
 
 
 def summary(model: Module, *inputs: Any, **keywords: Any) -> Summary:
@@ -94,7 +84,7 @@ def summary(model: Module, *inputs: Any, **keywords: Any) -> Summary:
     calls = _Calls()
     if inputs or keywords:
         try:
-            with _rehearsal(model, calls):
+            with _dry_run(model, calls):
                 model(*inputs, **keywords)
         except Exception as error:
             error.add_note(f"The layers that had run by then:\n{_summarize(model, calls)}")
@@ -116,7 +106,7 @@ class _Calls(Observer):
 
 
 @contextmanager
-def _rehearsal(model: Module, observer: Observer) -> Iterator[None]:
+def _dry_run(model: Module, observer: Observer) -> Iterator[None]:
     """What `forward` assigns or writes in the model is undone, and no other observer sees it."""
     with observed_only_by(observer), ExitStack() as undo, no_grad():
         undo.callback(random.set_rng_state, random.get_rng_state())
@@ -158,7 +148,7 @@ def _summarize(model: Module, calls: _Calls) -> Summary:
         outputs = calls.outputs.get(id(module), [])
         different = list({repr(output): output for output in outputs}.values())
         size = sum(parameter.numel() for parameter in own)
-        layers.append(Layer(name, type(module).__name__, depth, different, len(outputs), size))
+        layers.append(LayerRow(name, type(module).__name__, depth, different, len(outputs), size))
         for child_name, child in sorted(module.named_children(), key=first_call):
             if id(child) not in listed:
                 visit(f"{name}.{child_name}" if depth else child_name, child, depth + 1)
@@ -187,7 +177,7 @@ def _shapes(output: Any) -> Any:
     return None
 
 
-def _outputs_text(layer: Layer) -> str:
+def _outputs_text(layer: LayerRow) -> str:
     text = " or ".join(_shortened([_shapes_text(output) for output in layer.outputs]))
     return f"{text}, {layer.calls:,} calls" if layer.calls > 1 else text
 

@@ -1,7 +1,5 @@
 """`log_ops`: a line for every op, gradient, optimizer step and transfer between devices."""
 
-from __future__ import annotations
-
 import logging
 import reprlib
 import sys

@@ -1,7 +1,5 @@
 """`profile`: where the time and the memory go, by op and by layer."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ from minigrad.recording.graph.nodes import function_of
 from minigrad.runtime import backend
 from minigrad.runtime.observers import Observer, state
 from minigrad.runtime.provenance import Scope
-from minigrad.views.common.table import Table, as_bytes, report_html, report_text
+from minigrad.views.common.table import Printable, ReportTable, as_bytes
 from minigrad.views.inspection.layers import LayerNames
 
 OUTSIDE = "(outside any layer)"
@@ -35,7 +33,7 @@ class Cost:
         return self.forward + self.backward
 
 
-class profile:
+class profile(Printable):
     """Count the calls, the time and the bytes of every op and layer in a block. Print it after.
 
     `by_op` and `by_layer` map names to costs. A layer's cost leaves out that of the layers in it.
@@ -53,25 +51,19 @@ class profile:
         self.by_op: dict[str, Cost] = {}
         self.by_layer: dict[str, Cost] = {}
         self.seconds = 0.0
-        self._stopwatch = _Stopwatch(self.by_op, self.by_layer)
+        self._timer = _Timer(self.by_op, self.by_layer)
         self._entered = 0.0
 
     def __enter__(self) -> Self:
         self._entered = perf_counter()
-        self._stopwatch.__enter__()
+        self._timer.__enter__()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._stopwatch.__exit__(*exception)
-        self.seconds += self._stopwatch.now() - self._entered
+        self._timer.__exit__(*exception)
+        self.seconds += self._timer.now() - self._entered
 
-    def __repr__(self) -> str:
-        return report_text(*self._report())
-
-    def _repr_html_(self) -> str:
-        return report_html(*self._report())
-
-    def _report(self) -> tuple[list[Table], str]:
+    def _report(self) -> tuple[list[ReportTable], str]:
         if not self.by_op:
             return [], "No op has run. Use it as: with mg.profile() as profile: ..."
         counted = sum(cost.seconds for cost in self.by_op.values())
@@ -82,7 +74,7 @@ class profile:
         return tables, f"The ops and steps took {_milliseconds(counted)} ms{whole}."
 
 
-class _Stopwatch(Observer):
+class _Timer(Observer):
     """Times each op, rule and step, and adds it to its rows in a profile."""
 
     def __init__(self, by_op: dict[str, Cost], by_layer: dict[str, Cost]) -> None:
@@ -170,7 +162,7 @@ def _milliseconds(seconds: float) -> str:
     return f"{1000 * seconds:,.2f}" if seconds else ""
 
 
-def _table(title: str, costs: dict[str, Cost], total: float) -> Table:
+def _table(title: str, costs: dict[str, Cost], total: float) -> ReportTable:
     names = sorted((name for name in costs if costs[name].seconds), key=lambda n: -costs[n].seconds)
     shares = [costs[name].seconds / total for name in names]
     rows = [
@@ -184,4 +176,6 @@ def _table(title: str, costs: dict[str, Cost], total: float) -> Table:
         ]
         for name, cost, share in zip(names, map(costs.__getitem__, names), shares, strict=True)
     ]
-    return Table([title, "Calls", "Forward ms", "Backward ms", "Output", "Time"], rows, shares)
+    return ReportTable(
+        [title, "Calls", "Forward ms", "Backward ms", "Output", "Time"], rows, shares
+    )

@@ -1,7 +1,5 @@
 """The contours of a surface, and a race over it as a matplotlib figure."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import contourpy
@@ -11,19 +9,19 @@ from numpy.typing import NDArray
 
 from minigrad.views.charts import style
 from minigrad.views.common.colors import INK, LINE, MUTED
-from minigrad.views.race.racing import Map, Racer
+from minigrad.views.race.racing import HeightMap, Racer
 
 LEVELS = 14
 
 
-def levels(surface: Map) -> NDArray[np.float64]:
+def levels(surface: HeightMap) -> NDArray[np.float64]:
     """Heights whose contours are about evenly spaced on the map, and closer in the valleys."""
     heights = surface.heights[np.isfinite(surface.heights)]
     shares = np.linspace(0.06, 0.96, LEVELS) ** 2
     return np.unique(np.quantile(heights, shares)) if heights.size else np.array([])
 
 
-def contours(surface: Map) -> list[list[list[float]]]:
+def contours(surface: HeightMap) -> list[list[list[float]]]:
     """For each level, the outlines of the ground below it, each as x, y, x, y... from 0 to 1000."""
     side = np.linspace(0, 1000, len(surface.heights))
     heights = np.ma.masked_invalid(surface.heights)
@@ -39,7 +37,7 @@ def contours(surface: Map) -> list[list[list[float]]]:
     ]
 
 
-def race_figure(surface: Map, racers: list[Racer], into: Figure | None = None) -> Figure:
+def race_figure(surface: HeightMap, racers: list[Racer], into: Figure | None = None) -> Figure:
     """The paths over the contours, beside each optimizer's height at each step."""
     figure = style.new_figure(4.2, into)
     plane, descent = figure.subplots(1, 2, width_ratios=[1.1, 1])

@@ -1,7 +1,5 @@
 """Run real optimizers on a function of two numbers, and map the surface that they cross."""
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -128,7 +126,7 @@ def _change_settings(group: dict[str, Any], changes: Mapping[str, float]) -> Non
 
 
 @dataclass
-class Map:
+class HeightMap:
     """A surface's heights on a grid: a row for each y, from the lowest up."""
 
     xlim: Range
@@ -136,7 +134,9 @@ class Map:
     heights: NDArray[np.float64]
 
 
-def survey(surface: Surface, racers: list[Racer], xlim: Range | None, ylim: Range | None) -> Map:
+def height_map(
+    surface: Surface, racers: list[Racer], xlim: Range | None, ylim: Range | None
+) -> HeightMap:
     """Measure the surface within these limits, by default around the race."""
     usual_x, usual_y = _around(surface, racers)
     xlim = _checked("xlim", usual_x if xlim is None else xlim)
@@ -146,7 +146,7 @@ def survey(surface: Surface, racers: list[Racer], xlim: Range | None, ylim: Rang
             [surface.height(from_numpy(np.array([x, y]))).item() for x in np.linspace(*xlim, GRID)]
             for y in np.linspace(*ylim, GRID)
         ]
-    return Map(xlim, ylim, np.array(heights))
+    return HeightMap(xlim, ylim, np.array(heights))
 
 
 def _around(surface: Surface, racers: list[Racer]) -> list[Range]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad.views.charts.view import ChartedView
 from minigrad.views.common.plain import to_plain
-from minigrad.views.race.racing import Racer, Surface, racers_from, survey
+from minigrad.views.race.racing import HeightMap, Racer, Surface, height_map, racers_from
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +43,7 @@ def landscape(
     racers = racers_from(optimizers)
     for racer in racers:
         racer.run(surface, steps)
-    return Race(surface, racers, steps, xlim, ylim)
+    return Race(surface, racers, steps, height_map(surface, racers, xlim, ylim))
 
 
 class Race(ChartedView):
@@ -51,16 +51,8 @@ class Race(ChartedView):
 
     _entry = "race/race.js"
 
-    def __init__(
-        self,
-        surface: Surface,
-        racers: list[Racer],
-        steps: int,
-        xlim: tuple[float, float] | None,
-        ylim: tuple[float, float] | None,
-    ) -> None:
-        self._surface, self._racers, self._steps = surface, racers, steps
-        self._map = survey(surface, racers, xlim, ylim)
+    def __init__(self, surface: Surface, racers: list[Racer], steps: int, map: HeightMap) -> None:
+        self._surface, self._racers, self._steps, self._map = surface, racers, steps, map
 
     @property
     def paths(self) -> dict[str, list[tuple[float, float]]]:

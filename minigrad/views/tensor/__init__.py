@@ -1,1 +1,1 @@
-"""A tensor in a notebook: `glance` measures it, and `display` shows it."""
+"""A tensor in a notebook: `stats` measures it, and `display` shows it."""

@@ -17,7 +17,7 @@ import numpy as np
 from minigrad.runtime.backend import Array
 from minigrad.views.common.table import RULE
 from minigrad.views.graph.captions import number
-from minigrad.views.tensor.glance import MAX_READ, Glance, glance
+from minigrad.views.tensor.stats import MAX_READ, ArrayStats, stats_of
 
 if TYPE_CHECKING:
     from minigrad.engine import Tensor
@@ -40,8 +40,8 @@ def tensor_html(tensor: Tensor) -> str | None:
     if size == 0:
         return None
     arrays = {"value": tensor.array} | ({} if grad is None else {"gradient": grad.array})
-    glances = {kind: glance(array) for kind, array in arrays.items()}
-    warnings = "".join(_warning(kind, seen, size) for kind, seen in glances.items())
+    all_stats = {kind: stats_of(array) for kind, array in arrays.items()}
+    warnings = "".join(_warning(kind, stats, size) for kind, stats in all_stats.items())
     numbers = _code(repr(tensor))
     if size <= TINY:
         if grad is None and (size == 1 or not warnings):
@@ -49,7 +49,7 @@ def tensor_html(tensor: Tensor) -> str | None:
         gradient = "" if grad is None else _code(repr(grad), prefix=".grad = ")
         return _card(numbers + gradient + warnings)
 
-    panels = "".join(_panel(kind, seen, tensor.shape) for kind, seen in glances.items())
+    panels = "".join(_panel(kind, stats, tensor.shape) for kind, stats in all_stats.items())
     overview = (
         _heading(tensor) + warnings + f'<div style="display:flex;flex-wrap:wrap">{panels}</div>'
     )
@@ -81,8 +81,8 @@ def _heading(tensor: Tensor) -> str:
     )
 
 
-def _warning(kind: str, seen: Glance, size: int) -> str:
-    counts = {"NaN": seen.nans, "infinite": seen.infinities}
+def _warning(kind: str, stats: ArrayStats, size: int) -> str:
+    counts = {"NaN": stats.nans, "infinite": stats.infinities}
     found = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     if not found:
         return ""
@@ -93,52 +93,52 @@ def _warning(kind: str, seen: Glance, size: int) -> str:
     return f'<div style="{style}">{found} among {size:,} {kind}{"s" * (size > 1)}</div>'
 
 
-def _panel(kind: str, seen: Glance, shape: tuple[int, ...]) -> str:
+def _panel(kind: str, stats: ArrayStats, shape: tuple[int, ...]) -> str:
     title = f'<b style="color:{_css(COLORS[kind][0])}">{kind}s</b>'
-    if seen.nans + seen.infinities == math.prod(shape):
+    if stats.nans + stats.infinities == math.prod(shape):
         statistics, extent = "none is finite", ""
     else:
-        about = "≈ " * seen.is_sampled
-        statistics = f"mean {about}{number(seen.mean)} · std {about}{number(seen.std)}"
-        if seen.zero_share >= 0.01:
-            statistics += f" · {about}{math.floor(100 * seen.zero_share)}% zero"
-        extent = f"min {number(seen.low)} {_histogram(kind, seen)} max {number(seen.high)}"
-    hint = f' title="estimated from {MAX_READ:,} elements"' if seen.is_sampled else ""
+        about = "≈ " * stats.is_sampled
+        statistics = f"mean {about}{number(stats.mean)} · std {about}{number(stats.std)}"
+        if stats.zero_share >= 0.01:
+            statistics += f" · {about}{math.floor(100 * stats.zero_share)}% zero"
+        extent = f"min {number(stats.low)} {_histogram(kind, stats)} max {number(stats.high)}"
+    hint = f' title="estimated from {MAX_READ:,} elements"' if stats.is_sampled else ""
     return (
         f'<div style="margin:2px 28px 2px 0"><div{hint}>{title} {statistics}</div>'
         f"<div>{extent}</div>"
-        f'<div style="margin-top:4px;line-height:0">{_heat_maps(kind, seen)}</div>'
-        f'<div style="font-size:11px;{_MUTED}">{_caption(seen, shape)}</div></div>'
+        f'<div style="margin-top:4px;line-height:0">{_heat_maps(kind, stats)}</div>'
+        f'<div style="font-size:11px;{_MUTED}">{_caption(stats, shape)}</div></div>'
     )
 
 
-def _caption(seen: Glance, shape: tuple[int, ...]) -> str:
+def _caption(stats: ArrayStats, shape: tuple[int, ...]) -> str:
     notes = []
-    if (planes := math.prod(shape[:-2])) > len(seen.planes):
-        notes.append(f"first {len(seen.planes)} of {planes:,} matrices")
+    if (planes := math.prod(shape[:-2])) > len(stats.planes):
+        notes.append(f"first {len(stats.planes)} of {planes:,} matrices")
     for step, what in zip(
-        seen.steps, ("rows", "columns" if shape[1:] else "elements"), strict=True
+        stats.steps, ("rows", "columns" if shape[1:] else "elements"), strict=True
     ):
         if step > 1:
             notes.append(f"1 in {step:,} {what}")
     return ", ".join(notes)
 
 
-def _histogram(kind: str, seen: Glance) -> str:
+def _histogram(kind: str, stats: ArrayStats) -> str:
     """Its bars have the heat map's colors for their signs, so it is also the legend."""
-    if not seen.histogram or seen.low == seen.high:
+    if not stats.histogram or stats.low == stats.high:
         return "·"
-    counts = np.array(seen.histogram)
+    counts = np.array(stats.histogram)
     is_filled = np.arange(14, 0, -1)[:, None] <= np.ceil(14 * counts / max(1, counts.max()))
     share = (np.arange(len(counts)) + 0.5) / len(counts)
-    middles = seen.low * (1 - share) + seen.high * share
+    middles = stats.low * (1 - share) + stats.high * share
     pixels = _colored(np.where(middles < 0, -1.0, 1.0) * is_filled, 1, kind)
     return _image(pixels, 1, 3, "histogram", "margin:0 2px;vertical-align:baseline")
 
 
-def _heat_maps(kind: str, seen: Glance) -> str:
-    count, rows, columns = seen.planes.shape
-    sizes = np.abs(seen.planes[np.isfinite(seen.planes) & (seen.planes != 0)])
+def _heat_maps(kind: str, stats: ArrayStats) -> str:
+    count, rows, columns = stats.planes.shape
+    sizes = np.abs(stats.planes[np.isfinite(stats.planes) & (stats.planes != 0)])
     # A few outliers must not leave all the rest blank.
     limit = np.quantile(sizes, 0.98, method="higher") if sizes.size else 1
     cell = max(1, min(CELL, HEIGHT // rows, (WIDTH + 36 * (count - 1)) // (count * columns)))
@@ -146,7 +146,7 @@ def _heat_maps(kind: str, seen: Glance) -> str:
     style = f"margin:0 4px 2px 0;border:1px solid {RULE}"
     return "".join(
         _image(_colored(plane, limit, kind), tall, wide, f"heat map of the {kind}s", style)
-        for plane in seen.planes
+        for plane in stats.planes
     )
 
 

@@ -15,7 +15,7 @@ from minigrad.views.training.feed import STILL_POINTS, Feed
 
 
 class DashboardSource:
-    """A `live.Source` for a run. One that was read from a file has no `recorder`."""
+    """A `LiveSource` for a run. One that was read from a file has no `recorder`."""
 
     entry = "training/dashboard.js"
 

@@ -9,7 +9,7 @@ from minigrad.views.graph import boxes
 from minigrad.views.graph.boxes import Box, fold
 from minigrad.views.graph.loops import find_loops
 from minigrad.views.graph.opening import open_fused
-from minigrad.views.graph.scenes import Stage
+from minigrad.views.graph.scenes import SceneBuilder
 from tests.support import graphs, needs
 
 
@@ -127,13 +127,13 @@ def test_transformer_blocks_are_one_repeat():
 @pytest.mark.parametrize("build", BUILDS)
 def test_every_op_is_in_one_small_box_and_every_edge_has_its_arrow(build):
     graph, root = folded(build()[0])
-    stage, ops, edges = Stage(graph), [], []
+    builder, ops, edges = SceneBuilder(graph), [], []
     for box in every_box(root):
         if box.kind == "repeat":
             continue
         assert len(box.children) <= boxes.MAX_CHILDREN
         ops += [child for child in box.children if isinstance(child, int)]
-        cards, links = stage.scene(box)
+        cards, links = builder.scene(box)
         for link in links:
             start, end = cards[link.source], cards[link.target]
             for source, target, _ in (graph.edges[edge] for edge in link.edges):

@@ -85,12 +85,12 @@ function drawPlane(chart, { xlim, ylim, points, labels, grid }, frame) {
 }
 
 function regionsImage(frame, grid) {
-  const [classes, leads] = [atob(frame.classes), atob(frame.leads)];
+  const [classes, margins] = [atob(frame.classes), atob(frame.margins)];
   const colors = REGION_COLORS.map((hex) => hex.match(/../g).map((pair) => parseInt(pair, 16)));
   const image = new ImageData(grid, grid);
   for (let cell = 0; cell < grid * grid; cell++) {
     const [row, column] = [grid - 1 - Math.floor(cell / grid), cell % grid];
-    const opacity = 76 * Math.sqrt(leads.charCodeAt(cell) / 255);
+    const opacity = 76 * Math.sqrt(margins.charCodeAt(cell) / 255);
     image.data.set([...colors[classes.charCodeAt(cell)], opacity], 4 * (row * grid + column));
   }
   const canvas = h("canvas", { width: grid, height: grid });

@@ -13,15 +13,15 @@ export function extent(values, positiveOnly = false) {
   return low <= high ? [low, high] : null;
 }
 
-/** An axis for a plot: `{ low, high, log, ticks(howMany), label(tick) }`. */
+/** An axis for a plot: `{ low, high, log, ticks(maxTicks), label(tick) }`. */
 export function axis(low, high, label = number) {
-  return { low, high, log: false, ticks: (most) => linearTicks(low, high, most), label };
+  return { low, high, log: false, ticks: (maxTicks) => linearTicks(low, high, maxTicks), label };
 }
 
 /** An axis of whole numbers, such as steps. */
 export function countAxis(low, high) {
   const top = Math.max(high, low + 1);
-  const ticks = (most) => linearTicks(low, top, most).filter(Number.isInteger);
+  const ticks = (maxTicks) => linearTicks(low, top, maxTicks).filter(Number.isInteger);
   return { ...axis(low, top, count), ticks };
 }
 
@@ -40,10 +40,10 @@ export function linearAxis(values) {
 
 /** A logarithmic axis around some values. Its ends are whole multiples of `grain` decades. */
 export function logAxis(values, grain = 1) {
-  const [least, most] = (extent(values, true) ?? [1e-3, 1]).map(Math.log10);
-  const from = Math.max(Math.floor(least / grain) * grain, -300);
-  const to = Math.max(Math.min(Math.ceil(most / grain) * grain, 300), from + grain);
-  const ticks = (howMany) => logTicks(from, to, howMany);
+  const [minLog, maxLog] = (extent(values, true) ?? [1e-3, 1]).map(Math.log10);
+  const from = Math.max(Math.floor(minLog / grain) * grain, -300);
+  const to = Math.max(Math.min(Math.ceil(maxLog / grain) * grain, 300), from + grain);
+  const ticks = (maxTicks) => logTicks(from, to, maxTicks);
   return { low: 10 ** from, high: 10 ** to, log: true, ticks, label: number };
 }
 
@@ -59,18 +59,19 @@ function roundStep(rough) {
   return power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough * (1 - 1e-9));
 }
 
-function linearTicks(low, high, most) {
-  const step = roundStep((high - low) / most);
+function linearTicks(low, high, maxTicks) {
+  const step = roundStep((high - low) / maxTicks);
   const first = Math.ceil(low / step - 1e-9);
   const length = Math.floor(high / step + 1e-9) - first + 1;
   return Array.from({ length }, (_, i) => (first + i) * step);
 }
 
-function logTicks(from, to, most) {
+function logTicks(from, to, maxTicks) {
   const decades = to - from;
-  if (decades < 0.9) return linearTicks(10 ** from, 10 ** to, most);
-  const stride = Math.ceil(decades / most);
-  const multiples = decades * 3 <= most + 1 ? [1, 2, 5] : decades * 2 <= most ? [1, 3] : [1];
+  if (decades < 0.9) return linearTicks(10 ** from, 10 ** to, maxTicks);
+  const stride = Math.ceil(decades / maxTicks);
+  const multiples =
+    decades * 3 <= maxTicks + 1 ? [1, 2, 5] : decades * 2 <= maxTicks ? [1, 3] : [1];
   const ticks = [];
   for (let power = Math.floor(from / stride) * stride; power <= to; power += stride) {
     ticks.push(...multiples.map((multiple) => multiple * 10 ** power));

@@ -28,12 +28,12 @@ export function patch(element, ...children) {
     const [old, node] = [olds[i], child instanceof Node ? child : new Text(child)];
     if (!old) element.append(node);
     else if (old.nodeName !== node.nodeName) old.replaceWith(node);
-    else if (!old.isEqualNode(node)) imitate(old, node);
+    else if (!old.isEqualNode(node)) patchNode(old, node);
   }
   for (const old of olds.slice(wanted.length)) old.remove();
 }
 
-function imitate(old, node) {
+function patchNode(old, node) {
   if (old instanceof Text) {
     old.data = node.data;
     return;

@@ -8,38 +8,38 @@ const NO_KERNEL = "This needs the running notebook that made this view. Run the 
 
 /** Resolves to Python's answer, or rejects with its error. `onslow(message)` tells of a delay. */
 export function ask(model, question, onslow) {
-  const line = model.offline ? globalThis.minigradLinks?.get(model.get("link")) : model;
-  if (!line) return Promise.reject(new Error(NO_KERNEL));
-  const id = Math.random(); // every view of a model hears every answer
+  const channel = model.offline ? globalThis.minigradLinks?.get(model.get("link")) : model;
+  if (!channel) return Promise.reject(new Error(NO_KERNEL));
+  const id = Math.random(); // every view of a model receives every answer
   return new Promise((resolve, reject) => {
     const waiting = "Waiting for the kernel. If it was restarted, run the cell again.";
     const timer = setTimeout(() => onslow(waiting), SLOW);
     const listen = (reply) => {
       if (reply.id !== id) return;
       clearTimeout(timer);
-      line.off("msg:custom", listen);
+      channel.off("msg:custom", listen);
       if ("error" in reply) reject(new Error(reply.error));
       else resolve(reply.answer);
     };
-    line.on("msg:custom", listen);
-    line.send({ id, question });
+    channel.on("msg:custom", listen);
+    channel.send({ id, question });
   });
 }
 
 /**
- * A slider fires faster than Python can answer. The result calls `fulfil(topic, wish)` one call at
- * a time, and keeps only the latest wish on each topic waiting.
+ * A slider fires faster than Python can answer. The result calls `handle(key, request)` one call at
+ * a time, and keeps only the latest request for each key waiting.
  */
-export function oneAtATime(fulfil) {
-  const wishes = new Map();
+export function oneAtATime(handle) {
+  const pending = new Map();
   let isBusy = false;
-  return async (topic, wish) => {
-    wishes.set(topic, wish);
+  return async (key, request) => {
+    pending.set(key, request);
     if (isBusy) return;
     isBusy = true;
-    for (const waiting of wishes) {
-      wishes.delete(waiting[0]);
-      await fulfil(...waiting);
+    for (const waiting of pending) {
+      pending.delete(waiting[0]);
+      await handle(...waiting);
     }
     isBusy = false;
   };

@@ -5,7 +5,7 @@ import { number } from "../common/format.js";
 import { ask } from "../common/kernel.js";
 import { magnitude } from "../graph/numbers.js";
 
-const EPSILON = 1e-6; // as in trace/nudge.py
+const EPSILON = 1e-6; // as in views/explain/nudge.py
 
 // The forward ops of `Value`, so that a saved page can check a scalar graph with no kernel.
 const SCALAR_OPS = {

@@ -13,7 +13,7 @@ import { describeStep, receiversOf } from "./panel.js";
 import { questionAt, quizForm } from "./quiz.js";
 import { Timeline } from "./timeline.js";
 
-const BEAT = 1100; // milliseconds for each step while playing
+const STEP_INTERVAL = 1100; // milliseconds for each step while playing
 const MISSING = { value: "Not computed yet, or too large to keep.", grad: "None has arrived yet." };
 
 class Debugger {
@@ -121,15 +121,15 @@ class Debugger {
   }
 
   play() {
-    const beat = () => {
+    const tick = () => {
       this.next();
       if (this.time === this.timeline.end || this.question() || !this.element.isConnected)
         this.pause();
     };
     if (this.timer) return this.pause();
     if (this.time === this.timeline.end) this.go(0);
-    this.timer = setInterval(beat, BEAT);
-    beat();
+    this.timer = setInterval(tick, STEP_INTERVAL);
+    tick();
   }
 
   pause() {

@@ -4,7 +4,7 @@ import { h } from "../common/dom.js";
 import { cardOfOp } from "../graph/picture.js";
 
 /** Where a card stands in the backward pass: "waiting", "ready", "done", or null if it takes no part. */
-function standing(timeline, card, time) {
+function statusOf(timeline, card, time) {
   const counts = card.nodes.map((node) => timeline.progress(node, time));
   const [had, of] = ["had", "of"].map((key) => counts.reduce((sum, c) => sum + c[key], 0));
   if (had < of) return { state: "waiting", had, of };
@@ -32,7 +32,7 @@ export function marksAt(timeline, scene, [first, last]) {
   }
 
   function backwardMark(card) {
-    const { state, had, of } = standing(timeline, card, last);
+    const { state, had, of } = statusOf(timeline, card, last);
     const badge =
       state === "waiting" && of > 1 ? `has ${had} of ${of}` : state === "ready" ? "ready" : null;
     if (card === active) return { state: "sending" };
@@ -48,7 +48,7 @@ export function marksAt(timeline, scene, [first, last]) {
 
 export function orderLine(timeline, scene, time) {
   if (time < timeline.seed) return null;
-  const cards = scene.cards.map((card) => ({ card, ...standing(timeline, card, time) }));
+  const cards = scene.cards.map((card) => ({ card, ...statusOf(timeline, card, time) }));
   const names = (wanted, name) => {
     const all = cards
       .filter(({ state }) => state === wanted)

@@ -16,7 +16,7 @@ const MEANINGS = {
 
 export function notesOn(timeline, time, terms) {
   const step = timeline.moments[time];
-  const notes = [meaning, transposition, broadcast, blockage, fault].map((note) =>
+  const notes = [meaning, transposition, broadcast, zeroGradient, nonFinite].map((note) =>
     note(step, terms),
   );
   return [...notes, uses(timeline.progress(step.source, time), terms.names.get(step.source))];
@@ -58,7 +58,7 @@ function broadcast({ source, summedFrom }, { nodes, names }) {
   );
 }
 
-function blockage({ upstream, local }) {
+function zeroGradient({ upstream, local }) {
   if (magnitude(upstream) === 0)
     return "The upstream gradient is zero, so there is nothing to pass on.";
   if (magnitude(local) === 0) return "The local derivative is zero, so the gradient stops here.";
@@ -67,7 +67,7 @@ function blockage({ upstream, local }) {
   return `The local derivative is zero at ${count(local.zeros)} of ${count(size)} elements, and no gradient passes there.`;
 }
 
-function fault({ upstream, contribution }) {
+function nonFinite({ upstream, contribution }) {
   const isFirst = isBroken(contribution) && !isBroken(upstream);
   return isFirst
     ? "A NaN or an infinity enters the backward pass here: the upstream gradient had none."

@@ -8,7 +8,7 @@ import { holds } from "../graph/picture.js";
 import { derivative, filledIn, signed, Terms } from "./formula.js";
 import { notesOn } from "./notes.js";
 
-const TILE = { most: [4, 4], size: [120, 76] };
+const TILE = { maxShape: [4, 4], size: [120, 76] };
 const MAX_TILES = 3;
 const MAX_PRODUCTS = 4;
 const SYMBOLS = { add: " + ", sub: " − ", mul: " · ", div: " / ", pow: "^", matmul: " @ " };

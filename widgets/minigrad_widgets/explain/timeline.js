@@ -58,7 +58,7 @@ export class Timeline {
       final,
       grad,
       value: (node) => (this.computedAt[node] <= time ? final.value(node) : null),
-      flow: (edge) => (this.flowsAt[edge] <= time ? final.flow(edge) : null),
+      edgeGrad: (edge) => (this.flowsAt[edge] <= time ? final.edgeGrad(edge) : null),
     };
   }
 

@@ -7,18 +7,18 @@ import { brief, countOf, indexOfCell, isArray } from "./numbers.js";
 
 /**
  * `chosen` is the index of an element to mark, and `onpick(index)` lets the user choose another.
- * An array with more than `most` rows or columns becomes a heat map of `size`.
+ * An array with more than `maxShape` rows or columns becomes a heat map of `size`.
  */
 export function arrayView(
   summary,
   kind,
-  { chosen, onpick, most = [6, 6], size = [190, 130] } = {},
+  { chosen, onpick, maxShape = [6, 6], size = [190, 130] } = {},
 ) {
   if (!isArray(summary) || !summary.rows) return h(`span.single.${kind}`, brief(summary, kind));
   const { rows } = summary;
   const isChosen = (i, j) => String(indexOfCell(summary, i, j)) === String(chosen);
   const pick = onpick && ((i, j) => onpick(indexOfCell(summary, i, j)));
-  const fits = rows.length <= most[0] && rows[0].length <= most[1];
+  const fits = rows.length <= maxShape[0] && rows[0].length <= maxShape[1];
   const picture = fits ? matrix(rows, kind, isChosen, pick) : map(rows, kind, size, isChosen, pick);
   return h("div.array", picture, windowText(summary));
 }

@@ -1,4 +1,4 @@
-// Reading the summaries of trace/summary.py: one number, or an object that describes an array.
+// Reading the summaries of common/summary.py: one number, or an object that describes an array.
 
 import { number } from "../common/format.js";
 
@@ -8,7 +8,7 @@ export const countOf = (shape) => shape.reduce((a, b) => a * b, 1);
 /** What a view asks for the numbers to show: a summary, or null where there is none. */
 export function reader({ summaries, values, grads, edge_grads }) {
   const from = (places) => (i) => summaries[places[i]] ?? null;
-  return { value: from(values), grad: from(grads), flow: from(edge_grads) };
+  return { value: from(values), grad: from(grads), edgeGrad: from(edge_grads) };
 }
 
 /** The root mean square. */

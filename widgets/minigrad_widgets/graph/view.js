@@ -10,7 +10,7 @@ import { searchBox } from "./search.js";
 import { trail, turnBars } from "./trail.js";
 import { Viewport } from "./viewport.js";
 
-const NO_NUMBERS = { value: () => null, grad: () => null, flow: () => null };
+const NO_NUMBERS = { value: () => null, grad: () => null, edgeGrad: () => null };
 const NO_MARKS = { card: () => ({}), link: () => null };
 const ZOOM = 1.25;
 const PAN = { ArrowLeft: [40, 0], ArrowRight: [-40, 0], ArrowUp: [0, 40], ArrowDown: [0, -40] };
@@ -55,7 +55,7 @@ export class GraphView {
    */
   update(numbers = this.numbers, marks = this.marks) {
     Object.assign(this, { numbers, marks });
-    const sizeOn = (link, from) => magnitude(pooled(link.edges.map(from.flow)));
+    const sizeOn = (link, from) => magnitude(pooled(link.edges.map(from.edgeGrad)));
     const scale = scaleOf(this.scene.links.map((link) => sizeOn(link, numbers.final ?? numbers)));
     for (const view of this.cards) view.update(numbers, marks.card(view.card));
     for (const view of this.links)
@@ -82,7 +82,7 @@ export class GraphView {
     this.update({
       ...NO_NUMBERS,
       grad,
-      flow: (i) => (edges[i].needed ? grad(edges[i].source) : null),
+      edgeGrad: (i) => (edges[i].needed ? grad(edges[i].source) : null),
     });
   }
 

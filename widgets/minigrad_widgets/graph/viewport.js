@@ -2,8 +2,8 @@
 
 import { h, svg } from "../common/dom.js";
 
-const LARGEST_FIT = 1.15;
-const LEGIBLE = 0.78; // a taller scene is panned rather than shrunk further
+const MAX_FIT_SCALE = 1.15;
+const MIN_FIT_SCALE = 0.78; // a taller scene is panned rather than shrunk further
 const DRAG = 4; // pixels; a shorter move is a click
 
 export class Viewport {
@@ -29,8 +29,8 @@ export class Viewport {
   reset() {
     const { width, height } = this.layout;
     this.width = this.element.clientWidth;
-    const across = Math.min(LARGEST_FIT, (this.width || width) / width);
-    const scale = Math.min(across, Math.max(LEGIBLE, this.tallest / height));
+    const across = Math.min(MAX_FIT_SCALE, (this.width || width) / width);
+    const scale = Math.min(across, Math.max(MIN_FIT_SCALE, this.tallest / height));
     this.height = Math.min(this.tallest, Math.ceil(height * scale) + 8);
     this.element.style.height = `${this.height}px`;
     this.#centre(scale);
@@ -39,7 +39,7 @@ export class Viewport {
 
   fit() {
     const { width, height } = this.layout;
-    this.#centre(Math.min(LARGEST_FIT, this.width / width, this.height / height));
+    this.#centre(Math.min(MAX_FIT_SCALE, this.width / width, this.height / height));
   }
 
   zoom(factor, x = this.width / 2, y = this.height / 2) {

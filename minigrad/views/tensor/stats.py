@@ -1,4 +1,4 @@
-"""A glance at one array: statistics and a few small pictures, at a bounded cost."""
+"""The statistics of one array and a few thumbnails, at a bounded cost."""
 
 import math
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ MAX_PLANES = 6
 PLANE_SIDE = 64
 
 
-class Glance(NamedTuple):
+class ArrayStats(NamedTuple):
     """The statistics leave out NaN and infinity, whose counts are exact."""
 
     mean: float
@@ -30,7 +30,7 @@ class Glance(NamedTuple):
     steps: tuple[int, int]  # from one row or column that is kept to the next
 
 
-def glance(array: Array) -> Glance:
+def stats_of(array: Array) -> ArrayStats:
     """Look at an array that has at least one element. Only the sample leaves its device."""
     is_sampled = array.size > MAX_READ
     with backend.using(backend.device_of(array)) as xp, np.errstate(all="ignore"):
@@ -40,7 +40,7 @@ def glance(array: Array) -> Glance:
             summary |= _exact(array, xp)
         planes, steps = _planes(array)
     finite = int(np.isfinite(sample).sum())
-    return Glance(
+    return ArrayStats(
         mean=float(summary["mean"]),
         std=float(summary["std"]) * math.sqrt(finite / max(1, finite - 1)),  # as Tensor.std()
         low=float(summary["low"]),
