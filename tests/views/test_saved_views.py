@@ -25,6 +25,7 @@ model = mg.nn.Sequential(mg.nn.Linear(2, 3), mg.nn.Softmax(1))
 optimizer = mg.optim.SGD(model.parameters(), lr=0.1)
 with mg.watch(model, optimizer, show=False, every=1) as run:
     for _ in range(12):
+        optimizer.step()  # private
         NOTE = "private words"
         # private comment
         key = "private"; scores = model(mg.randn(4, 2)); other = "private"  # private
@@ -33,7 +34,6 @@ with mg.watch(model, optimizer, show=False, every=1) as run:
             scores, mg.tensor([0, 1, 2, 0])
         ); last = "private"
         loss.backward(retain_graph=True); key = "private"
-        optimizer.step()  # private
 """
 
 
@@ -49,7 +49,7 @@ def execute(tmp_path):
 def test_no_saved_form_quotes_a_bystander(execute, tmp_path):
     variables = execute(TRAINING)
     run, loss = variables["run"], variables["loss"]
-    assert "line 14: loss.backward(retain_graph=True)" in str(run.findings)
+    assert "line 15: loss.backward(retain_graph=True)" in str(run.findings)
     run.save(tmp_path / "run.json")
     texts = [(tmp_path / "run.json").read_text(encoding="utf-8")]
     for view in (run, mg.draw(loss), mg.explain(loss)):
