@@ -230,7 +230,7 @@ _LAZY = {
     "playground": "views.graph.playground",
     "watch": "views.training.dashboard",
     "load_run": "views.training.dashboard",
-    "compare": "views.training.dashboard",
+    "compare": "views.training.comparison",
     "landscape": "views.race.view",
     "decision_boundary": "views.boundary.view",
 }
@@ -261,7 +261,7 @@ if _typing.TYPE_CHECKING:
     from minigrad.views.inspection.op_log import log_ops as log_ops
     from minigrad.views.inspection.profiler import profile as profile
     from minigrad.views.race.view import landscape as landscape
-    from minigrad.views.training.dashboard import compare as compare
+    from minigrad.views.training.comparison import compare as compare
     from minigrad.views.training.dashboard import load_run as load_run
     from minigrad.views.training.dashboard import watch as watch
 else:

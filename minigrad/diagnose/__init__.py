@@ -5,11 +5,11 @@ detector is a function that returns a `Report` when it sees its mistake. To add 
 Ours are in `loop/`, `graph/` and `numbers/`.
 """
 
-from minigrad.diagnose.evidence.records import Evidence
 from minigrad.diagnose.graph import batches, broadcasting, connections, softmax  # noqa: F401
 from minigrad.diagnose.loop import memory, modes, parameters, steps  # noqa: F401
 from minigrad.diagnose.numbers import data, gradients, non_finite, rate, start, units  # noqa: F401
 from minigrad.diagnose.registry import Report, codes, detector, remove_detector
-from minigrad.recording.training.finding import Finding
+from minigrad.recording.training.evidence.records import Evidence
+from minigrad.recording.training.records import Finding
 
 __all__ = ["Evidence", "Finding", "Report", "codes", "detector", "remove_detector"]

@@ -1,11 +1,9 @@
 """Questions and wording that several detectors share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from statistics import median
 
-from minigrad.diagnose.evidence.records import Evidence
+from minigrad.recording.training.evidence.records import Evidence
 
 # What nearly any mistake can bring about
 TOO_FAST = ("lr-too-high", "exploding-gradient")

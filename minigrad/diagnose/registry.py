@@ -1,14 +1,12 @@
 """The detectors, by code, and which mistakes cause which."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from minigrad.diagnose.evidence.records import Evidence
-from minigrad.recording.training.finding import MAX_FINDINGS
+from minigrad.recording.training.evidence.records import Evidence
+from minigrad.recording.training.records import MAX_FINDINGS
 
 
 @dataclass(frozen=True)

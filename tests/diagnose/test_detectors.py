@@ -9,12 +9,12 @@ import minigrad as mg
 from gallery import kit
 from gallery.kit import Net
 from minigrad import nn, optim
-from minigrad.diagnose.evidence.operations import Describer
 from minigrad.diagnose.graph.axes import axis_of, dim_of, follow, follow_back
-from minigrad.engine.graph import backward_order
 from minigrad.nn import functional as F
+from minigrad.recording.graph.record import Graph, copy_nodes, nodes_of
+from minigrad.recording.training.evidence.records import LossGraph
 
-pytestmark = pytest.mark.filterwarnings("error::minigrad.recording.training.sampling.ProbeWarning")
+pytestmark = pytest.mark.filterwarnings("error::minigrad.recording.training.guard.ProbeWarning")
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +79,51 @@ def test_kernels_and_definitions_get_the_same_findings(fused):
     }
 
 
+def mlp_with_mistakes():
+    layers = nn.Linear(256, 128), nn.Linear(128, 64), nn.LayerNorm(64), nn.GELU(), nn.Linear(64, 10)
+    return nn.Sequential(*layers, nn.Softmax(1)), (256,), {"double-softmax", "no-nonlinearity"}
+
+
+def cnn_with_mistakes():
+    layers = nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten()
+    model = nn.Sequential(*layers, nn.Linear(8 * 7 * 7, 10), nn.Softmax(0))
+    return model, (3, 16, 16), {"double-softmax", "softmax-over-batch"}
+
+
+def lstm_with_mistakes():
+    def forward(self, x):
+        return self.head(self.lstm(x)[0][:, -1]).sigmoid()
+
+    model = Net(forward, lstm=nn.LSTM(16, 32), head=nn.Linear(32, 10))
+    return model, (12, 16), {"batch-mixing", "double-softmax"}
+
+
+@pytest.mark.parametrize("make", [mlp_with_mistakes, cnn_with_mistakes, lstm_with_mistakes])
+def test_findings_and_the_graph_depend_neither_on_the_batch_nor_on_kernels(make):
+    def watched(batch):
+        model, shape, planted = make()
+        x, y = mg.randn(batch, *shape), mg.randint(0, 10, (batch,))
+        optimizer = optim.SGD(model.parameters(), lr=0.01)
+        with kit.watch(model, optimizer) as run:
+            for _ in range(2):
+                kit.step(optimizer, F.cross_entropy(model(x), y))
+        assert {finding.code for finding in run.findings} == planted
+        (graph,) = map(Graph.from_json, run.record.graphs)
+        ops = [(node.op, node.is_fused) for node in graph.nodes if node.op]
+        return [(f.code, f.step, f.where) for f in run.findings], ops
+
+    small, large = watched(4), watched(64)
+    with mg.no_fast_paths():
+        assert small == large == watched(4) == watched(64)
+    assert small[1][-1] == ("cross_entropy", True)
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum"])
+def test_the_first_loss_is_judged_for_each_example(reduction):
+    model, x, y = nn.Linear(3, 5), mg.randn(32, 3), mg.randint(0, 5, (32,))
+    assert codes(model, lambda: F.cross_entropy(model(x), y, reduction=reduction)) == []
+
+
 @pytest.mark.parametrize("lengths", [(4, 4), (4, 8), (8, 4), (3, 5)])
 @pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
 @pytest.mark.parametrize("batch_first", [True, False])
@@ -132,8 +177,9 @@ def test_an_axis_is_followed_as_its_values_really_move():
                 result[(slice(None),) * other + (0, None)],
                 mg.cat([result, result], other),
             ][random.integers(6)]
-        graph, made = Describer({}, {}).graph(backward_order([result.node])[::-1])
-        start, end = made[places.node], made[result.node]
+        graph = LossGraph(copy_nodes(nodes_of(result), {}))
+        start, end = graph.nodes[0], graph.nodes[-1]
+        assert (start.shape, end.shape) == (places.shape, result.shape)
         axis = follow(graph, start, axis_of(start.shape, 1))[end]
         assert dim_of(end.shape, axis) == result.shape.index(7)
         assert follow_back(graph, end, axis)[end] == axis

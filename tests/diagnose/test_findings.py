@@ -9,9 +9,9 @@ import pytest
 import minigrad as mg
 from gallery import PROGRAMS, kit
 from minigrad import diagnose, nn, optim
-from minigrad.diagnose.evidence import examiner
 from minigrad.nn import functional as F
-from minigrad.recording.training.sampling import ProbeWarning
+from minigrad.recording.training.evidence import checkups
+from minigrad.recording.training.guard import ProbeWarning
 from minigrad.runtime.observers import state
 from tests.support.watched import Task, cnn, lstm, mlp
 
@@ -109,7 +109,7 @@ def test_a_failing_detector_is_switched_off_and_the_others_go_on(registry, check
 
 
 def test_a_failure_in_gathering_does_not_end_the_training(monkeypatch):
-    monkeypatch.setattr(examiner, "Examination", None)
+    monkeypatch.setattr(checkups, "CheckupProbe", None)
     with pytest.warns(ProbeWarning, match="search for mistakes failed") as caught:
         run = never_zeroed()
     assert len(caught) == 1 and run.steps == 12 and state.observers == ()
@@ -151,6 +151,27 @@ def test_checkups_go_by_steps_and_not_by_the_clock(registry):
     diagnose.detector("spy")(lambda evidence: steps.append(evidence.step))
     Task().run(100)
     assert steps == [1, 2, 3, 4, 6, 9, 13, 19, 28, 42, 63, 94, 100]
+
+
+@pytest.mark.parametrize("make", [mlp, lstm])
+@pytest.mark.parametrize("has_optimizer", [True, False])
+def test_a_checkup_is_the_same_whether_or_not_its_step_is_sampled(registry, make, has_optimizer):
+    def checkups_with(every):
+        task = Task(make)
+        with mg.watch(
+            task.model, task.optimizer if has_optimizer else None, show=False, every=every
+        ):
+            for _ in range(8):
+                task.optimizer.zero_grad()
+                for _ in range(3):
+                    task.loss().backward()
+                nn.utils.clip_grad_norm_(task.model.parameters(), 0.01)
+                task.optimizer.step()
+        return seen[-1].checkups
+
+    seen = []
+    diagnose.detector("spy")(seen.append)
+    assert checkups_with(every=1) == checkups_with(every=1000) != []
 
 
 def test_a_mistake_that_begins_late_is_found():

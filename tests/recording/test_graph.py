@@ -161,7 +161,9 @@ def test_too_large_a_graph_is_refused():
 def test_json_round_trip_and_damage():
     graph = record_graph(nodes_of(graphs.time_loop(2)[0]))
     text = json.dumps(graph.to_json())
-    assert Graph.from_json(json.loads(text)) == graph
+    again = Graph.from_json(json.loads(text))
+    assert again.to_json() == json.loads(text) and again.edges == graph.edges
+    assert (again.scopes, again.sites) == (graph.scopes, graph.sites)
 
     needs.module("pygraphviz")
     from minigrad.views.graph.drawing import Drawing

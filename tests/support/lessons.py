@@ -20,7 +20,7 @@ from pathlib import Path
 import pytest
 
 from minigrad.cli.lessons import shipped_lessons
-from minigrad.recording.training.finding import Finding
+from minigrad.recording.training.records import Finding
 from tests.support import needs
 
 ROOT = Path(__file__).parents[2]

@@ -4,13 +4,13 @@ An axis is known by its place in row-major order: how far apart its neighbours l
 there are. A reshape changes neither, which is just why it cannot stand in for a transpose.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 
-from minigrad.diagnose.evidence.operations import ARRAY
-from minigrad.diagnose.evidence.records import Graph, Operation, Shape
+from minigrad.recording.graph.nodes import ARRAY
+from minigrad.recording.graph.record import GraphNode
+from minigrad.recording.training.evidence.records import LossGraph
+from minigrad.runtime.backend import Shape
 
 Pairs = list[tuple[int, int]]  # an axis of an input, and the axis of the output that it becomes
 
@@ -39,7 +39,7 @@ def boundaries(shape: Shape) -> set[int]:
     return {math.prod(shape[dim:]) for dim in range(len(shape) + 1)}
 
 
-def carry(axis: Axis, operation: Operation, position: int, backward: bool = False) -> Axis | None:
+def carry(axis: Axis, operation: GraphNode, position: int, backward: bool = False) -> Axis | None:
     """Where an axis of the input at `position` is in the output, or the other way round."""
     source, target = operation.inputs[position].shape, operation.shape
     if operation.op == "reshape" or (source == target and operation.op not in MOVING):
@@ -56,7 +56,7 @@ def carry(axis: Axis, operation: Operation, position: int, backward: bool = Fals
     return None
 
 
-def follow(graph: Graph, start: Operation, axis: Axis) -> dict[Operation, Axis]:
+def follow(graph: LossGraph, start: GraphNode, axis: Axis) -> dict[GraphNode, Axis]:
     """Where an axis of `start` is in each later op that still has it."""
     found = {start: axis}
     for operation in graph.operations:
@@ -66,7 +66,7 @@ def follow(graph: Graph, start: Operation, axis: Axis) -> dict[Operation, Axis]:
     return found
 
 
-def follow_back(graph: Graph, end: Operation, axis: Axis) -> dict[Operation, Axis]:
+def follow_back(graph: LossGraph, end: GraphNode, axis: Axis) -> dict[GraphNode, Axis]:
     """Where an axis of `end` was in each earlier op that had it."""
     found = {end: axis}
     for operation in reversed(graph.operations):
@@ -83,7 +83,7 @@ def _contains(outer: Axis, inner: Axis) -> bool:
     return span > 0 and inner.stride % outer.stride == 0 and math.prod(outer) % span == 0
 
 
-def _pairs(operation: Operation, position: int) -> Pairs:
+def _pairs(operation: GraphNode, position: int) -> Pairs:
     op, options = operation.op, operation.options
     rank, new_rank = len(operation.inputs[position].shape), len(operation.shape)
     aligned = [(rank - i, new_rank - i) for i in range(1, min(rank, new_rank) + 1)]  # last first

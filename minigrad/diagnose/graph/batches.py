@@ -1,16 +1,18 @@
 """Examples get mixed: by a reshape, or by a sequence layer that runs across the batch."""
 
 from minigrad.diagnose.common import TOO_SLOW, layer_name
-from minigrad.diagnose.evidence.losses import CLASS_LOSSES
-from minigrad.diagnose.evidence.records import Checkup, Evidence, Graph, Operation, Shape
 from minigrad.diagnose.graph.axes import Axis, axis_of, boundaries, dim_of, follow, follow_back
 from minigrad.diagnose.graph.reading import loss_inputs, predictions
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.graph.record import GraphNode
+from minigrad.recording.training.evidence.losses import CLASS_LOSSES
+from minigrad.recording.training.evidence.records import Checkup, Evidence, LossGraph
+from minigrad.runtime.backend import Shape
 
 RESHAPES = {"reshape", "view", "view_as", "reshape_as"}
 
 
-def examples_in(graph: Graph) -> dict[Operation, Axis]:
+def examples_in(graph: LossGraph) -> dict[GraphNode, Axis]:
     """The predictions, each with its axis of examples. A sequence's may be first or second."""
     losses = loss_inputs(graph)
     return {
@@ -25,7 +27,7 @@ def batch_mixing(evidence: Evidence) -> Report | None:
     return _by_sequence_layer(evidence) or _by_reshape(evidence.graph)
 
 
-def _by_reshape(graph: Graph) -> Report | None:
+def _by_reshape(graph: LossGraph) -> Report | None:
     for prediction, examples in examples_in(graph).items():
         found = follow_back(graph, prediction, examples)
         for operation, axis in found.items():
@@ -40,7 +42,7 @@ def _by_reshape(graph: Graph) -> Report | None:
     return None
 
 
-def _scrambles(graph: Graph, reshape: Operation, axis: Axis) -> bool:
+def _scrambles(graph: LossGraph, reshape: GraphNode, axis: Axis) -> bool:
     """The input has an axis as long as the batch, but the examples are not read along it."""
     source = reshape.inputs[0]
     if reshape.op != "reshape" or dim_of(reshape.shape, axis) is None:
@@ -54,7 +56,7 @@ def _scrambles(graph: Graph, reshape: Operation, axis: Axis) -> bool:
     return not any(x.function in RESHAPES and _was_whole(x, moved) for x, moved in earlier)
 
 
-def _was_whole(reshape: Operation, axis: Axis) -> bool:
+def _was_whole(reshape: GraphNode, axis: Axis) -> bool:
     return dim_of(reshape.inputs[0].shape, axis) is not None
 
 
@@ -71,20 +73,18 @@ def _reshape_report(before: Shape, after: Shape, where: str) -> Report:
 
 def _by_sequence_layer(evidence: Evidence) -> Report | None:
     graph = evidence.graph
-    for output in graph.operations:
-        if output.sequence_axes is None:
-            continue
-        time, batch = (axis_of(output.shape, dim) for dim in output.sequence_axes)
+    for output, axes in graph.sequence_axes.items():
+        time, batch = (axis_of(output.shape, dim) for dim in axes)
         if time.length == 1 or batch.length == 1:
             continue
         times, batches = follow(graph, output, time), follow(graph, output, batch)
         for prediction in predictions(graph):
             if prediction in times and _is_swapped(prediction, batches, evidence.checkups[-1]):
-                return _sequence_report(output, time, batch)
+                return _sequence_report(output, time, batch, is_batch_first=axes == (1, 0))
     return None
 
 
-def _is_swapped(prediction: Operation, batches: dict[Operation, Axis], checkup: Checkup) -> bool:
+def _is_swapped(prediction: GraphNode, batches: dict[GraphNode, Axis], checkup: Checkup) -> bool:
     """Given that the layer's time axis reaches the prediction: is it really the batch?"""
     if prediction not in batches:
         return True  # as in `out[:, -1]`: one prediction for each of what it took for time steps
@@ -101,15 +101,14 @@ def _agreement(first: list[int], second: list[int]) -> float:
     return sum(a == b for a, b in pairs) / len(pairs) if len(pairs) >= 16 else 0.5
 
 
-def _sequence_report(output: Operation, time: Axis, batch: Axis) -> Report:
-    is_batch_first = output.sequence_axes == (1, 0)
+def _sequence_report(output: GraphNode, time: Axis, batch: Axis, is_batch_first: bool) -> Report:
     return Report(
         message=f"{layer_name(output.layer)} runs across the batch: it takes {time.length} "
         f"examples for time steps, and {batch.length} time steps for examples.",
         where=output.place,
-        why=f"With batch_first={is_batch_first}, {output.kind} reads its input as "
+        why=f"With batch_first={is_batch_first}, {output.layer_class} reads its input as "
         f"{'(batch, time, features)' if is_batch_first else '(time, batch, features)'}. Each "
         "example then sees other examples instead of its own past.",
-        fix=f"Pass batch_first={not is_batch_first} to {output.kind}, or transpose its input "
-        "and its output.",
+        fix=f"Pass batch_first={not is_batch_first} to {output.layer_class}, or transpose its "
+        "input and its output.",
     )

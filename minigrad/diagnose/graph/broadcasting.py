@@ -1,9 +1,10 @@
 """A column meets a row on the way to the loss, and broadcasting makes a square of them."""
 
 from minigrad.diagnose.common import TOO_FAST, TOO_SLOW
-from minigrad.diagnose.evidence.records import Evidence, Operation
 from minigrad.diagnose.graph.reading import after, origin, weights_of
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.graph.record import GraphNode
+from minigrad.recording.training.evidence.records import Evidence
 
 SIGNS = {"sub": "-", "add": "+", "mul": "*", "div": "/"}
 
@@ -25,7 +26,7 @@ def silent_broadcast(evidence: Evidence) -> Report | None:
     return None
 
 
-def _is_accident(operation: Operation) -> bool:
+def _is_accident(operation: GraphNode) -> bool:
     if operation.op not in SIGNS or len(operation.inputs) != 2 or len(operation.shape) != 2:
         return False
     row, column = sorted(operation.inputs, key=lambda x: len(x.shape))

@@ -3,9 +3,10 @@
 import math
 
 from minigrad.diagnose.common import TOO_SLOW, is_enough, layer_name, names
-from minigrad.diagnose.evidence.records import Evidence, Graph, Operation
 from minigrad.diagnose.graph.reading import REARRANGING, predictions, weights_of
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.graph.record import GraphNode
+from minigrad.recording.training.evidence.records import Evidence, LossGraph
 
 PASSES = 100  # a head or an expert may go unused for a while
 FLAT = {"round", "floor", "ceil", "sign"}
@@ -39,7 +40,7 @@ def _outside_the_graph(evidence: Evidence) -> Report | None:
     )
 
 
-def _behind_flat_op(graph: Graph) -> Report | None:
+def _behind_flat_op(graph: LossGraph) -> Report | None:
     flat = [operation for operation in graph.operations if operation.op in FLAT]
     if not flat:
         return None
@@ -48,7 +49,7 @@ def _behind_flat_op(graph: Graph) -> Report | None:
         if operation in reached and operation.op not in FLAT:
             reached.update(operation.inputs)
     cut_off = [
-        x.name for x in graph.operations if x.role == "parameter" and x.name and x not in reached
+        x.parameter for x in graph.operations if x.parameter and x.is_weights and x not in reached
     ]
     if not cut_off:
         return None
@@ -80,13 +81,13 @@ def no_nonlinearity(evidence: Evidence) -> Report | None:
     return None
 
 
-def _is_linear_layer(operation: Operation) -> bool:
+def _is_linear_layer(operation: GraphNode) -> bool:
     """Attention and recurrent layers have products inside them too, which do not count."""
-    is_plain = operation.kind in ("", "Linear", "Conv1d", "Conv2d")
+    is_plain = operation.layer_class in ("", "Linear", "Conv1d", "Conv2d")
     return is_plain and operation.function in DENSE | CONVOLUTIONS and bool(weights_of(operation))
 
 
-def _layer_before(graph: Graph, operation: Operation) -> Operation | None:
+def _layer_before(graph: LossGraph, operation: GraphNode) -> GraphNode | None:
     """The layer whose output reaches `operation`, and nothing else, with no bend on the way."""
     while data := [x for x in operation.inputs if x.role == "data"]:
         operation = data[0]
@@ -99,13 +100,13 @@ def _layer_before(graph: Graph, operation: Operation) -> Operation | None:
     return None
 
 
-def _is_affine(operation: Operation) -> bool:
+def _is_affine(operation: GraphNode) -> bool:
     adds_bias = operation.op == "add" and any(x.is_weights for x in operation.inputs)
     is_part = operation.function in {"dropout", "dropout2d"} | DENSE | CONVOLUTIONS
     return operation.op in REARRANGING or adds_bias or (is_part and operation.op != "matmul")
 
 
-def _is_redundant(first: Operation, second: Operation) -> bool:
+def _is_redundant(first: GraphNode, second: GraphNode) -> bool:
     """A narrow middle is a way to save weights or to force a code, and so is meant."""
     if not {first.function, second.function} <= DENSE:
         return False
@@ -113,7 +114,7 @@ def _is_redundant(first: Operation, second: Operation) -> bool:
     return middle == taken and middle >= min(inputs, outputs)
 
 
-def _widths(product: Operation) -> tuple[int, int]:
+def _widths(product: GraphNode) -> tuple[int, int]:
     """Its numbers of inputs and of outputs."""
     weights = weights_of(product)
     assert weights is not None
@@ -122,7 +123,7 @@ def _widths(product: Operation) -> tuple[int, int]:
     return (rows, columns) if is_on_the_right else (columns, rows)
 
 
-def _is_linear_network(graph: Graph, first: Operation) -> bool:
+def _is_linear_network(graph: LossGraph, first: GraphNode) -> bool:
     """Convolutions may be stacked to widen their view, but not with no bend in the whole model."""
     ends = predictions(graph)
     if first.function not in CONVOLUTIONS or len(ends) != 1:
@@ -132,9 +133,9 @@ def _is_linear_network(graph: Graph, first: Operation) -> bool:
     return is_wide and all(_is_affine(x) or _is_linear_layer(x) for x in model if x.role == "data")
 
 
-def _name(product: Operation) -> str:
+def _name(product: GraphNode) -> str:
     weights = weights_of(product)
     while weights is not None and weights.inputs:
         weights = weights.inputs[0]
-    name = (weights and weights.name) or product.layer or "a matrix"
+    name = (weights and weights.parameter) or product.layer or "a matrix"
     return layer_name(name.removesuffix(".weight"))

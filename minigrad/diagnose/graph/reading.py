@@ -1,14 +1,15 @@
 """Find the parts of a graph that detectors ask about."""
 
-from minigrad.diagnose.evidence.checkup import PRODUCTS
-from minigrad.diagnose.evidence.losses import LABEL_LOSSES
-from minigrad.diagnose.evidence.records import Graph, Operation
+from minigrad.recording.graph.record import GraphNode
+from minigrad.recording.training.evidence.graphs import PRODUCTS
+from minigrad.recording.training.evidence.losses import LABEL_LOSSES
+from minigrad.recording.training.evidence.records import LossGraph
 
 LOSSES = LABEL_LOSSES | {"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"}
 REARRANGING = {"reshape", "transpose", "permute", "clone", "contiguous", "cast", "move"}
 
 
-def loss_inputs(graph: Graph) -> dict[Operation, str]:
+def loss_inputs(graph: LossGraph) -> dict[GraphNode, str]:
     """What is given to one of minigrad's losses, with the name of that loss."""
     return {
         source: operation.function
@@ -19,7 +20,7 @@ def loss_inputs(graph: Graph) -> dict[Operation, str]:
     }
 
 
-def predictions(graph: Graph) -> list[Operation]:
+def predictions(graph: LossGraph) -> list[GraphNode]:
     """The inputs of the losses or, if the loss is written by hand, the last layer's product."""
     if given := loss_inputs(graph):
         return list(given)
@@ -27,21 +28,21 @@ def predictions(graph: Graph) -> list[Operation]:
     return [each for each in products[-1:] if not each.inputs[0].is_weights]  # examples in rows
 
 
-def weights_of(operation: Operation) -> Operation | None:
+def weights_of(operation: GraphNode) -> GraphNode | None:
     """The matrix, if this op multiplies data by one that is trained."""
     if operation.op not in PRODUCTS or operation.role != "data":
         return None
     return next((x for x in operation.inputs if x.is_weights and len(x.shape) > 1), None)
 
 
-def origin(operation: Operation) -> Operation:
+def origin(operation: GraphNode) -> GraphNode:
     """The op that made these numbers, before they were rearranged."""
     while operation.op in REARRANGING:
         operation = operation.inputs[0]
     return operation
 
 
-def after(graph: Graph, start: Operation) -> set[Operation]:
+def after(graph: LossGraph, start: GraphNode) -> set[GraphNode]:
     """Every op that depends on `start`."""
     reached = {start}
     for operation in graph.operations:

@@ -1,12 +1,13 @@
 """Softmax applied twice, or along the wrong axis."""
 
 from minigrad.diagnose.common import TOO_SLOW
-from minigrad.diagnose.evidence.losses import CLASS_LOSSES
-from minigrad.diagnose.evidence.records import Evidence, Graph, Operation
 from minigrad.diagnose.graph.axes import Axis, axis_of, follow, follow_back
 from minigrad.diagnose.graph.batches import examples_in
 from minigrad.diagnose.graph.reading import loss_inputs, origin
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.graph.record import GraphNode
+from minigrad.recording.training.evidence.losses import CLASS_LOSSES
+from minigrad.recording.training.evidence.records import Evidence, LossGraph
 
 SOFTMAXES = ("softmax", "log_softmax")
 # The losses that squash their input themselves, or want a logarithm, and what must not precede them
@@ -59,7 +60,7 @@ def softmax_over_batch(evidence: Evidence) -> Report | None:
     return None
 
 
-def _is_across(graph: Graph, softmax: Operation, examples: Axis, prediction: Operation) -> bool:
+def _is_across(graph: LossGraph, softmax: GraphNode, examples: Axis, prediction: GraphNode) -> bool:
     if softmax.op not in SOFTMAXES or len(softmax.options["dim"]) != 1:
         return False
     along = axis_of(softmax.shape, softmax.options["dim"][0])

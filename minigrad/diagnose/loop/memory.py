@@ -1,8 +1,8 @@
 """A hidden state or a running loss that is never detached."""
 
 from minigrad.diagnose.common import TOO_FAST
-from minigrad.diagnose.evidence.records import Evidence
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.training.evidence.records import Evidence
 
 
 @detector("graph-kept-alive", explains=TOO_FAST)

@@ -1,8 +1,8 @@
 """Training in `eval()`, or evaluating in `train()`."""
 
-from minigrad.diagnose.evidence.records import Evidence
 from minigrad.diagnose.numbers.data import validation_names
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.training.evidence.records import Evidence
 
 UPDATES_IN_EVAL = 5
 

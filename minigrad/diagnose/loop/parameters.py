@@ -1,14 +1,14 @@
 """Parameters that get gradients but no updates, or no gradients at all."""
 
 from minigrad.diagnose.common import TOO_SLOW, is_enough, names
-from minigrad.diagnose.evidence.records import Evidence, ParameterHistory
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.training.evidence.records import Evidence, ParameterHistory
 
 STALE_STEPS = 5
 PATIENCE = 25  # updates of other parameters, in case a second optimizer steps less often
 
 
-def orphans(evidence: Evidence) -> list[ParameterHistory]:
+def never_updated(evidence: Evidence) -> list[ParameterHistory]:
     """The parameters whose gradients nothing uses."""
     return [
         p
@@ -19,16 +19,20 @@ def orphans(evidence: Evidence) -> list[ParameterHistory]:
 
 @detector("stale-optimizer", explains=("missing-backward", "parameter-not-optimized"))
 def stale_optimizer(evidence: Evidence) -> Report | None:
-    loop, left_out = evidence.loop, [p.name for p in orphans(evidence) if not p.hidden_in]
+    loop, left_out = evidence.loop, [p.name for p in never_updated(evidence) if not p.hidden_in]
     is_idle = loop.idle_steps >= STALE_STEPS
     if is_idle and not loop.passes and loop.other_passes >= STALE_STEPS:
         message = (
             f"{loop.other_passes} backward passes went to a model other than the watched one, "
             f"and gave {loop.optimizer} no gradient."
         )
-    elif left_out and loop.strangers and (is_idle or is_enough(evidence, loop.updates, PATIENCE)):
+    elif (
+        left_out
+        and loop.foreign_tensors
+        and (is_idle or is_enough(evidence, loop.updates, PATIENCE))
+    ):
         message = (
-            f"{loop.optimizer} holds {loop.strangers} tensors that are not in this model, "
+            f"{loop.optimizer} holds {loop.foreign_tensors} tensors that are not in this model, "
             f"and lacks {names(left_out)}."
         )
     else:
@@ -60,7 +64,7 @@ def _made_in_forward(evidence: Evidence) -> Report | None:
 
 
 def _left_out(evidence: Evidence) -> Report | None:
-    left_out = orphans(evidence)
+    left_out = never_updated(evidence)
     if not left_out or not is_enough(evidence, evidence.loop.updates, PATIENCE):
         return None
     hiding = list(dict.fromkeys(p.hidden_in for p in left_out if p.hidden_in))

@@ -1,8 +1,8 @@
 """One of `zero_grad()`, `backward()` and `step()` is missing or out of place."""
 
 from minigrad.diagnose.common import TOO_FAST, TOO_SLOW, is_enough, names
-from minigrad.diagnose.evidence.records import Evidence
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.training.evidence.records import Evidence
 
 PILED_UPDATES = 3
 IDLE_STEPS = 5
@@ -19,7 +19,7 @@ def missing_zero_grad(evidence: Evidence) -> Report | None:
     piled = [
         p
         for p in loop.parameters
-        if p.piled >= PILED_UPDATES and evidence.checkups[-1].parameters[p.name].leftover != 0
+        if p.piled >= PILED_UPDATES and evidence.checkups[-1].parameters[p.name].old_gradient != 0
     ]
     if not piled:
         return None

@@ -6,9 +6,10 @@ import re
 from statistics import median
 
 from minigrad.diagnose.common import TOO_FAST, TOO_SLOW
-from minigrad.diagnose.evidence.records import Evidence, Graph, Operation
 from minigrad.diagnose.graph.reading import REARRANGING
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.graph.record import GraphNode
+from minigrad.recording.training.evidence.records import Evidence, LossGraph
 
 LARGE_INPUT = 15
 LABELS, CHECKUPS = 8, 5  # at least
@@ -22,12 +23,12 @@ SMOOTH = 0.02  # the change from one point to the next, as a share of the curve'
 )
 def unscaled_input(evidence: Evidence) -> Report | None:
     graph = evidence.graph
-    for data in graph.operations:
-        if data.size and LARGE_INPUT < data.size < math.inf:
+    for data, size in graph.input_sizes.items():
+        if LARGE_INPUT < size < math.inf:
             layer = graph.users[data][0]
             if not _is_normalized_next(graph, layer):
                 return Report(
-                    message=f"The input's values have a typical size of {data.size:,.0f}.",
+                    message=f"The input's values have a typical size of {size:,.0f}.",
                     where=layer.place,
                     why="Initial weights and usual learning rates assume inputs of about 1. Larger "
                     "ones make the outputs and the gradients as much larger.",
@@ -37,7 +38,7 @@ def unscaled_input(evidence: Evidence) -> Report | None:
     return None
 
 
-def _is_normalized_next(graph: Graph, operation: Operation) -> bool:
+def _is_normalized_next(graph: LossGraph, operation: GraphNode) -> bool:
     while users := graph.users[operation]:
         operation = users[0]
         if operation.function in ("batch_norm", "layer_norm"):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from minigrad.diagnose.common import layer_name, loss_kept, loss_left
-from minigrad.diagnose.evidence.records import Checkup, Evidence
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.training.evidence.records import Checkup, Evidence
 
 LAYERS, TIME_STEPS = 4, 10  # at least
 VANISHED_IN_DEPTH, VANISHED_IN_TIME = 1e-3, 1e-6
@@ -15,7 +15,7 @@ STALLED = 0.85  # of a blind guess's loss, and of the first
 EXPLODED = 300
 
 
-class Journey(NamedTuple):
+class GradientPath(NamedTuple):
     """The gradient where it arrives, as a multiple of what it was where it set out."""
 
     factor: float
@@ -24,19 +24,19 @@ class Journey(NamedTuple):
     where: str
 
 
-def journeys(checkup: Checkup) -> Iterator[Journey]:
+def gradient_paths(checkup: Checkup) -> Iterator[GradientPath]:
     layers = [layer for layer in checkup.layers if 0 < layer.gradient < math.inf]
     if len(layers) >= LAYERS:
         # Side branches, such as attention's queries, may get little in a healthy model.
         first = max(layers[: max(1, len(layers) // 6)], key=lambda layer: layer.gradient)
         ends = layer_name(layers[-1].name), layer_name(first.name)
         factor = first.gradient / layers[-1].gradient
-        yield Journey(factor, False, f"from {ends[0]} back to {ends[1]}", ends[1])
+        yield GradientPath(factor, False, f"from {ends[0]} back to {ends[1]}", ends[1])
     for recurrent, sizes in checkup.through_time.items():
         if len(sizes) >= TIME_STEPS and 0 < sizes[-1] < math.inf:
             name = layer_name(recurrent)
             route = f"back through {len(sizes)} time steps of {name}"
-            yield Journey(max(sizes[:2]) / sizes[-1], True, route, name)
+            yield GradientPath(max(sizes[:2]) / sizes[-1], True, route, name)
 
 
 @detector("vanishing-gradient", explains=["lr-too-low"])
@@ -46,18 +46,20 @@ def vanishing_gradient(evidence: Evidence) -> Report | None:
         return None
     if min(loss_left(evidence), loss_kept(evidence)) < STALLED:
         return None
-    vanished = [list(filter(_has_vanished, journeys(each))) for each in evidence.checkups[-3:]]
-    for journey in vanished[-1] if all(vanished) else ():
-        if not journey.is_through_time or evidence.step >= STALLED_STEPS_IN_TIME:
+    vanished = [
+        list(filter(_has_vanished, gradient_paths(each))) for each in evidence.checkups[-3:]
+    ]
+    for path in vanished[-1] if all(vanished) else ():
+        if not path.is_through_time or evidence.step >= STALLED_STEPS_IN_TIME:
             return Report(
-                message=f"The gradient shrinks to {journey.factor:.1g} of its size "
-                f"{journey.route}, and the loss has stalled.",
-                where=journey.where,
+                message=f"The gradient shrinks to {path.factor:.1g} of its size "
+                f"{path.route}, and the loss has stalled.",
+                where=path.where,
                 why="Each step back multiplies the gradient by a factor below 1. What lies far "
                 "from the loss then learns almost nothing.",
                 fix="Use an LSTM or a GRU with a forget bias near 1, shorter sequences, or a loss "
                 "at every step."
-                if journey.is_through_time
+                if path.is_through_time
                 else "Use ReLU with nn.init.kaiming_normal_, add normalization or residual "
                 "connections, or use fewer layers.",
             )
@@ -65,11 +67,11 @@ def vanishing_gradient(evidence: Evidence) -> Report | None:
 
 
 def vanishes_in_depth(checkup: Checkup) -> bool:
-    return any(_has_vanished(each) for each in journeys(checkup) if not each.is_through_time)
+    return any(_has_vanished(each) for each in gradient_paths(checkup) if not each.is_through_time)
 
 
-def _has_vanished(journey: Journey) -> bool:
-    return journey.factor < (VANISHED_IN_TIME if journey.is_through_time else VANISHED_IN_DEPTH)
+def _has_vanished(path: GradientPath) -> bool:
+    return path.factor < (VANISHED_IN_TIME if path.is_through_time else VANISHED_IN_DEPTH)
 
 
 @detector("exploding-gradient", explains=("lr-too-high", "overconfident-start", "non-finite"))
@@ -84,16 +86,16 @@ def exploding_gradient(evidence: Evidence) -> Report | None:
     outweighs = any((p.gradient or 0) > p.weight > 0 for p in numbers)
     if not outweighs or any(p.clipped for p in numbers):
         return None
-    for journey in journeys(latest):
-        if journey.factor > EXPLODED:
+    for path in gradient_paths(latest):
+        if path.factor > EXPLODED:
             return Report(
-                message=f"The gradient grows {journey.factor:,.0f} times {journey.route}.",
-                where=journey.where,
+                message=f"The gradient grows {path.factor:,.0f} times {path.route}.",
+                where=path.where,
                 why="Each step back multiplies the gradient by a factor above 1. No learning rate "
                 "then suits both ends, and one update can wreck the weights.",
                 fix="Clip it before each step with nn.utils.clip_grad_norm_(parameters, 1.0), and "
                 "start the recurrent weights smaller or with nn.init.orthogonal_."
-                if journey.is_through_time
+                if path.is_through_time
                 else "Start from smaller weights (nn.init.kaiming_normal_), or add normalization.",
             )
     return None

@@ -3,8 +3,8 @@
 import math
 
 from minigrad.diagnose.common import TOO_SLOW
-from minigrad.diagnose.evidence.records import Evidence, Fault
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.training.evidence.records import Evidence, Fault
 
 SPREADS = (
     "One such number spreads to every weight in the next update, and nothing brings them back."

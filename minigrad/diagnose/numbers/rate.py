@@ -8,8 +8,8 @@ import math
 from statistics import median
 
 from minigrad.diagnose.common import TOO_SLOW, loss_kept, loss_left
-from minigrad.diagnose.evidence.records import Checkup, Evidence
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.training.evidence.records import Checkup, Evidence
 
 LARGE_MOVE, TINY_MOVE = 0.3, 5e-5  # of a matrix's size, in one update
 SMALLEST_WEIGHT = 0.01  # so that weights that start at zero have a size to compare with

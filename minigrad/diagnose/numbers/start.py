@@ -3,8 +3,8 @@
 import math
 
 from minigrad.diagnose.common import TOO_SLOW, names
-from minigrad.diagnose.evidence.records import Evidence
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.training.evidence.records import Evidence
 
 UPDATES = 6  # by which the units of a last layer, or of one behind it, have come apart
 

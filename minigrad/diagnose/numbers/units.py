@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from minigrad.diagnose.common import layer_name, loss_left
-from minigrad.diagnose.evidence.records import Evidence, LayerNumbers
 from minigrad.diagnose.numbers.gradients import vanishes_in_depth
 from minigrad.diagnose.registry import Report, detector
+from minigrad.recording.training.evidence.records import Evidence, LayerNumbers
 
 CHECKUPS = 3  # in a row
 ROWS = 16  # in a smaller batch, many healthy units are silent by chance

@@ -1,43 +1,89 @@
 """A computation graph's structure as a plain record, the same for `Value` and `Tensor`.
 
-The record holds no numbers, so making it never waits for a GPU. `readings` has the numbers.
+Views, detectors and the search for a model's layers all read this one record. It holds no
+numbers, so making it never waits for a GPU.
 """
 
 from __future__ import annotations
 
-import typing
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import islice
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from minigrad.engine import Tensor
 from minigrad.engine.graph import Node
 from minigrad.recording.graph import names
+from minigrad.recording.graph.nodes import (
+    ARRAY,
+    NODES,
+    function_of,
+    layer_of,
+    line_text,
+    module_call,
+    option_text,
+    plain_option,
+    walk,
+)
 from minigrad.recording.graph.sites import Site, Sites
-from minigrad.runtime import backend, provenance
+from minigrad.runtime import provenance
+from minigrad.runtime.backend import Shape
 from minigrad.runtime.errors import DTypeError, GraphError
 from minigrad.scalar import Value
 
 VERSION = 1
 MAX_NODES = 50_000
-LONGEST_OPTION = 24
 
-KINDS = ("op", "parameter", "input", "constant", "detached")
+Kind = Literal["op", "parameter", "input", "constant", "detached"]
 
 
-class GraphNode(NamedTuple):
-    kind: str  # one of KINDS
-    name: str  # its label, or else its variable; may be empty
-    path: str  # where the user keeps it, such as `model.layers[0].w[2]`; may be empty
-    op: str  # empty for a leaf
-    shape: list[int]
-    arguments: list[int | str]  # an earlier node's index, or a number or an option as text
-    needed: list[int]  # the positions of the arguments that get a gradient
-    scope: int | None
-    site: int | None
-    is_fused: bool = False  # it stands for all the ops of a layer
+@dataclass(eq=False, slots=True)
+class GraphNode:
+    """An op with its result, or a leaf."""
+
+    kind: Kind = "op"
+    name: str = ""  # its label, or else its variable
+    path: str = ""  # where the user keeps it, such as `model.layers[0].w[2]`
+    op: str = ""  # empty for a leaf
+    shape: Shape = ()
+    arguments: Sequence[int | str] = ()  # an earlier node's index, or a number or option as text
+    needed: Sequence[int] = ()  # the positions of the arguments that get a gradient
+    scope: int | None = None
+    site: int | None = None
+    is_fused: bool = False  # one node that stands for a whole layer's ops
+
+    # The fields above are saved and drawn. These are for reading a graph of tensors in Python.
+    inputs: Sequence[GraphNode] = field(default=(), repr=False)
+    options: dict[str, Any] = field(default_factory=dict)  # its arguments that are no tensors
+    # "weights" is an op on parameters alone, such as `w.T`, and "data" is any other op.
+    role: Literal["parameter", "constant", "weights", "data"] = "constant"
+    parameter: str | None = None  # its name in the watched model
+    function: str = ""  # what was called, such as "mse_loss" for each of that loss's ops
+    layer: str = ""  # the path of the module that it ran in
+    layer_class: str = ""  # if that module is one of minigrad's layers
+    line: str = ""
+
+    @property
+    def is_weights(self) -> bool:
+        """Whether it is a parameter, or made of parameters alone."""
+        return self.role in ("parameter", "weights")
+
+    @property
+    def place(self) -> str:
+        """Its layer and its line, for a finding's `where`."""
+        return f"layer {self.layer} ({self.line})" if self.layer_class else self.line
+
+
+SAVED_FIELDS = [each.name for each in fields(GraphNode)][:10]
+saved_row = attrgetter(*SAVED_FIELDS)
+SavedRow = tuple[
+    Kind, str, str, str, Shape, list[int | str], list[int], int | None, int | None, bool
+]
 
 
 class GraphScope(NamedTuple):
@@ -69,8 +115,8 @@ class Graph:
     """The nodes in the order that they were made, so that the last is the result."""
 
     nodes: list[GraphNode]
-    scopes: list[GraphScope]
-    sites: list[Site]
+    scopes: list[GraphScope] = field(default_factory=list)
+    sites: list[Site] = field(default_factory=list)
 
     def is_in_library(self, node: GraphNode) -> bool:
         """Whether the node is one of several that a single call in the user's code made."""
@@ -89,23 +135,31 @@ class Graph:
         ]
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "version": VERSION,
-            "nodes": [list(node) for node in self.nodes],
-            "scopes": [list(scope) for scope in self.scopes],
-            "sites": [list(site) for site in self.sites],
+        tables = {
+            "nodes": [*map(saved_row, self.nodes)],
+            "scopes": self.scopes,
+            "sites": self.sites,
         }
+        return json.loads(json.dumps({"version": VERSION} | tables))  # with lists for tuples
 
-    @classmethod
-    def from_json(cls, data: Any) -> Graph:
+    @staticmethod
+    def from_json(data: Any) -> Graph:
         """The reverse of `to_json`. Anything else raises a `ValueError`."""
-        if not isinstance(data, dict) or data.get("version") != VERSION:
-            raise ValueError(f"this is not a graph record of version {VERSION}.")
-        tables = {"nodes": GraphNode, "scopes": GraphScope, "sites": Site}
-        graph = cls(*(_read_table(data.get(name), row) for name, row in tables.items()))
+        try:
+            saved = msgspec.convert(data, SavedGraph)
+        except msgspec.ValidationError as error:
+            raise ValueError(f"the graph record is damaged: {error}.") from None
+        graph = Graph([GraphNode(*row) for row in saved.nodes], saved.scopes, saved.sites)
         if not _is_consistent(graph):
             raise ValueError("the graph record is damaged: its parts do not fit each other.")
         return graph
+
+
+class SavedGraph(msgspec.Struct):
+    version: Literal[1]
+    nodes: list[SavedRow]
+    scopes: list[GraphScope]
+    sites: list[Site]
 
 
 def nodes_of(root: Value | Tensor | Node, limit: int = MAX_NODES) -> list[Any]:
@@ -115,25 +169,51 @@ def nodes_of(root: Value | Tensor | Node, limit: int = MAX_NODES) -> list[Any]:
             f"a graph starts from a Value or a Tensor, not a {type(root).__name__}. Pass the "
             "result of the computation, such as the loss, without .item() or .data."
         )
-    unexplored: list[Any] = [root.node if isinstance(root, Tensor) else root]
-    found = set(unexplored)
-    while unexplored:
-        for argument in unexplored.pop().arguments:
-            if isinstance(argument, Value | Node) and argument not in found:
-                found.add(argument)
-                unexplored.append(argument)
-        if len(found) > limit:
-            raise GraphError(
-                f"this graph has more than {MAX_NODES:,} nodes, which is the most that a view "
-                "takes. Use the loss of one example, or of fewer time steps. If the graph grows "
-                "with every training step, a running total needs .item() or .detach()."
-            )
+    found = list(islice(walk([root]), max(limit, 0) + 1))
+    if len(found) > limit:
+        raise GraphError(
+            f"this graph has more than {MAX_NODES:,} nodes, which is the most that a view "
+            "takes. Use the loss of one example, or of fewer time steps. If the graph grows "
+            "with every training step, a running total needs .item() or .detach()."
+        )
     return sorted(found, key=attrgetter("id"))
 
 
 def record_graph(nodes: Sequence[Any]) -> Graph:
     """The record of the nodes that `nodes_of` gave."""
+    return with_names(copy_nodes(nodes, {}), nodes)
+
+
+def copy_nodes(nodes: Sequence[Any], model_names: Mapping[int, str]) -> list[GraphNode]:
+    """The structure alone. `model_names` names a model's modules and parameters, by their ids."""
     index = {node: i for i, node in enumerate(nodes)}
+    copies: list[GraphNode] = []
+    lines: dict[tuple[int, int], str] = {}
+    for node in nodes:
+        arguments = [index[x] if isinstance(x, NODES) else option_text(x) for x in node.arguments]
+        copies.append(copy := GraphNode(op=node.op.name if node.op else "", arguments=arguments))
+        if isinstance(node, Value):
+            copy.needed = [i for i, x in enumerate(arguments) if isinstance(x, int)]
+        elif node.op is None:
+            copy.shape, copy.parameter = node.shape, model_names.get(id(node.owner()))
+            copy.role = "parameter" if node.requires_grad else "constant"
+        else:
+            copy.shape, copy.needed, copy.is_fused = node.shape, node.needed, node.op.is_fused
+            copy.inputs = [copies[x] for x in arguments if isinstance(x, int)]
+            for position, argument in enumerate(node.arguments):
+                if not isinstance(argument, Node):
+                    copy.options[node.op.parameter(position)] = plain_option(argument)
+            is_lookup = ARRAY in copy.options.get("key", ())  # an embedding's ids are data
+            is_weights = not is_lookup and all(x.is_weights for x in copy.inputs)
+            copy.role, copy.function = "weights" if is_weights else "data", function_of(node)
+            copy.layer, copy.layer_class = layer_of(node.scope, model_names)
+            key = id(node.source[0]), node.source[1]  # a code object is slow to hash
+            copy.line = lines.get(key) or lines.setdefault(key, line_text(node.source))
+    return copies
+
+
+def with_names(copies: list[GraphNode], nodes: Sequence[Any]) -> Graph:
+    """Complete the copies from the user's code and variables, which is the slow part."""
     sites = Sites()
     places = [sites.add(node.source) for node in nodes]
     scope_index, scopes = _record_scopes(nodes, places)
@@ -153,53 +233,32 @@ def record_graph(nodes: Sequence[Any]) -> Graph:
         modules = [scope for scope, is_last in calls if is_last and scope.is_module]
         return f"{modules[-1].title}.out" if modules else ""
 
-    records = []
-    for node, place in zip(nodes, places, strict=True):
-        path = paths.get(node, "")
-        name = str(node.label or names.shortened(path)) or name_from_code(node, place)
-        arguments = [
-            index[argument] if isinstance(argument, Value | Node) else _option_text(argument)
-            for argument in node.arguments
-        ]
-        if isinstance(node, Node):
-            shape, needed = list(node.shape), list(node.needed)
-        else:
-            shape, needed = [], [i for i, a in enumerate(arguments) if isinstance(a, int)]
-        kind, op = _kind(node, name, path), node.op.name if node.op else ""
-        scope = scope_index.get(node.scope)
-        is_fused = getattr(node.op, "is_fused", False)
-        records.append(
-            GraphNode(kind, name, path, op, shape, arguments, needed, scope, place, is_fused)
-        )
-    _find_nameless_inputs(records, scopes)
-    return Graph(records, scopes, sites.table)
+    for copy, node, place in zip(copies, nodes, places, strict=True):
+        copy.path = paths.get(node, "")
+        copy.name = str(node.label or names.shortened(copy.path)) or name_from_code(node, place)
+        copy.kind = _kind(node, copy.name, copy.path)
+        copy.scope, copy.site = scope_index.get(node.scope), place
+    _find_nameless_inputs(copies, nodes)
+    return Graph(copies, scopes, sites.table)
 
 
-def _find_nameless_inputs(nodes: list[GraphNode], scopes: list[GraphScope]) -> None:
+def _find_nameless_inputs(copies: list[GraphNode], nodes: Sequence[Any]) -> None:
     """In `model(x / 255)` the data has no name. Take what the first layer reads."""
-    if any(node.kind == "input" for node in nodes):
+    if any(copy.kind == "input" for copy in copies):
         return
-
-    def layer_of(op: GraphNode) -> GraphScope | None:
-        scope = op.scope
-        while scope is not None and not scopes[scope].is_module:
-            scope = scopes[scope].parent
-        return None if scope is None else scopes[scope]
-
-    ops = [node for node in nodes if node.op]
+    calls = {x: module_call(node.scope) for x, node in zip(copies, nodes, strict=True) if x.op}
+    ops, layers = list(calls), [call and (call.name, call.module) for call in calls.values()]
     uses = [
-        ((op.site, op.op, nodes[i].shape), i)
-        for op in ops
-        for i in op.arguments
-        if isinstance(i, int) and nodes[i].kind == "constant" and not nodes[i].name
-        if nodes[i].shape and layer_of(op) == layer_of(ops[0])
+        ((op.site, op.op, leaf.shape), leaf)
+        for op, layer in zip(ops, layers, strict=True)
+        for leaf in op.inputs
+        if layer == layers[0] and leaf.kind == "constant" and not leaf.name and leaf.shape
     ]
-    for use, i in uses:
+    for use, leaf in uses:
         if use == uses[0][0]:  # the same use again is the next turn of a loop
             # A convolution cuts its input up before any gradient is involved.
-            layer = layer_of(ops[0])
-            is_cut = layer is not None and "Conv" in layer.name and use[1] == "matmul"
-            nodes[i] = nodes[i]._replace(kind="input", name="input patches" if is_cut else "")
+            is_cut = "Conv" in ops[0].layer_class and use[1] == "matmul"
+            leaf.kind, leaf.name = "input", "input patches" if is_cut else ""
 
 
 def _record_scopes(
@@ -229,7 +288,7 @@ def _is_whole_model(scope: provenance.Scope) -> bool:
     return scope.module is not None and all(outer.module is None for outer in scope.chain()[:-1])
 
 
-def _kind(node: Any, name: str, path: str) -> str:
+def _kind(node: Any, name: str, path: str) -> Kind:
     if node.op is not None:
         return "op"
     if isinstance(node, Value):  # Every Value gets a gradient, but only a model's are attributes.
@@ -241,54 +300,18 @@ def _kind(node: Any, name: str, path: str) -> str:
     return "input" if name and "." not in path else "constant"
 
 
-def _option_text(option: Any) -> str:
-    if isinstance(option, float):
-        return repr(float(option))
-    text = _written_out(option)
-    return text if len(text) <= LONGEST_OPTION else text[: LONGEST_OPTION - 1] + "…"
-
-
-def _written_out(option: Any) -> str:
-    if isinstance(option, tuple | list):
-        return f"({', '.join(map(_written_out, option[:LONGEST_OPTION]))})"
-    if isinstance(option, slice):
-        ends = (option.start, option.stop, *([option.step] if option.step else []))
-        return ":".join("" if end is None else str(end) for end in ends)
-    if backend.is_array(option) or isinstance(option, Tensor):
-        return "[…]"
-    return "..." if option is Ellipsis else str(option)
-
-
-def _read_table(rows: Any, row_type: Any) -> list[Any]:
-    kinds = list(typing.get_type_hints(row_type).values())
-
-    def is_row(row: Any) -> bool:
-        return isinstance(row, list) and len(row) == len(kinds) and all(map(_is_a, row, kinds))
-
-    if not isinstance(rows, list) or len(rows) > MAX_NODES or not all(map(is_row, rows)):
-        raise ValueError(f"the graph record is damaged: a {row_type.__name__} cannot be read.")
-    return [row_type(*row) for row in rows]
-
-
-def _is_a(value: Any, kind: Any) -> bool:
-    if typing.get_origin(kind) is list:
-        return isinstance(value, list) and all(isinstance(x, kind.__args__) for x in value)
-    return isinstance(value, kind)
-
-
 def _is_consistent(graph: Graph) -> bool:
     def within(index: int | None, count: int) -> bool:
         return index is None or 0 <= index < count
 
     return (
-        bool(graph.nodes)
+        0 < len(graph.nodes) <= MAX_NODES
         and all(within(scope.parent, i) for i, scope in enumerate(graph.scopes))
         and all(within(s.line - s.first_line, len(s.lines)) for s in graph.sites if s.lines)
         and all(within(edge.source, edge.target) for edge in graph.edges)
         and len({edge.source for edge in graph.edges}) == len(graph.nodes) - 1
         and all(
-            node.kind in KINDS
-            and (node.kind == "op") == bool(node.op) == bool(node.arguments)
+            (node.kind == "op") == bool(node.op) == bool(node.arguments)
             and within(node.scope, len(graph.scopes))
             and within(node.site, len(graph.sites))
             and all(within(position, len(node.arguments)) for position in node.needed)

@@ -1,14 +1,12 @@
 """Recording a training run.
 
-records, series     what is kept: plain, bounded data
 recorder            the observer that follows the loop, step by step
-schedule            which steps it samples
-curves              what it keeps of every step
-sampling, probes/   what it measures at a sampled step, with one probe for each topic
-subject, forward    the model's layers, and where they are in a graph
+schedule            which steps get a sample for the dashboard, and which a checkup
+model, forward      the model's layers, and where they are in a graph
+probes/             what is measured at such a step, with one probe for each topic
 measure             sizes and histograms, with one transfer from a GPU
-steering            pause, stop and the learning rate
-feed                what a live view has not been sent yet
-runfile, plain      the saved format
-racing, regions     the numbers behind `landscape` and `decision_boundary`
+curves              what is kept of every step
+records, series     the run as plain, bounded data
+evidence/           what the detectors read
+controls, guard     pause, stop and the learning rate; switching off a part that fails
 """

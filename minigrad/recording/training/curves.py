@@ -1,43 +1,48 @@
 """Record numbers at every step without waiting for a GPU."""
 
-from __future__ import annotations
-
 import math
+from typing import Any
 
-from minigrad.recording.training.measure import Later, TransferBatch
-from minigrad.recording.training.records import LOSS, RunRecord
-from minigrad.runtime import backend
+from minigrad.recording.training.measure import TransferBatch
+from minigrad.recording.training.records import LOSS, RATE, SPEED, RunRecord
 from minigrad.runtime.backend import Array
 
-MAX_WAITING = 20_000
+MAX_RATES = 8  # parameter groups whose rate is recorded
+SPEED_SECONDS = 0.3  # over which steps are counted
 
 
 class Curves:
-    """Adds points to a record's curves. Numbers on a GPU wait there until the next `deliver`."""
+    """Adds points to a record's curves. Numbers on a GPU wait there until the next transfer."""
 
     def __init__(self, record: RunRecord, transfers: TransferBatch) -> None:
         self._record, self._transfers = record, transfers
-        self._waiting: list[tuple[str, int, Later[float]]] = []
         self._loss_is_finite = True
-
-    @property
-    def is_full(self) -> bool:
-        return len(self._waiting) >= MAX_WAITING
+        self._speed_since = (0, 0.0)
 
     def add(self, name: str, number: Array | float) -> None:
         """Add a point at the latest step."""
-        is_ready = isinstance(number, float) or not backend.on_gpu(number)
-        if self._waiting or not is_ready:  # once one waits they all do, to stay in order
-            self._waiting.append((name, self._record.steps, self._transfers.number(number)))
-        else:
-            self._write(name, self._record.steps, float(number))
+        value = self._transfers.number(number)
+        self._transfers.when_fetched(self._write, name, self._record.steps, value)
 
-    def deliver(self) -> None:
-        """Fetch the transfers, and write the points that were waiting for it."""
-        self._transfers.deliver()
-        waiting, self._waiting = self._waiting, []
-        for name, step, number in waiting:
-            self._write(name, step, number())
+    def add_step(self, loss: Array | float | None, groups: list[dict[str, Any]]) -> None:
+        """Add the latest step's loss and learning rates, and now and then the speed."""
+        if loss is not None:
+            self.add(LOSS, loss)
+        for i, group in enumerate(groups[:MAX_RATES]):
+            self.add(f"{RATE}[{i}]" if i else RATE, group["lr"])
+        if self._record.seconds - self._speed_since[1] >= SPEED_SECONDS:
+            self._add_speed()
+
+    def finish(self) -> None:
+        for series in self._record.series.values():
+            series.trim()
+        if self._record.steps and not self._speed_since[0]:
+            self._add_speed()
+
+    def _add_speed(self) -> None:
+        (steps, seconds), record = self._speed_since, self._record
+        self.add(SPEED, (record.steps - steps) / (record.seconds - seconds))
+        self._speed_since = (record.steps, record.seconds)
 
     def _write(self, name: str, step: int, value: float) -> None:
         self._record.add_point(name, step, value)

@@ -1,31 +1,35 @@
 """Measure arrays where they live, and bring all the results to the host at once.
 
-Reading one number from a GPU makes it finish all its queued work. So a measurement is only
-started at first, and gives a `Later`: a function to call once `TransferBatch.deliver` has run.
+Reading one number from a GPU makes it finish all its queued work. So there a measurement is only
+started at first, and gives a `Pending` in place of its result. That can be put into any record,
+and `resolve` replaces it once `fetch` has run. On a CPU every result is there at once.
 """
 
-from __future__ import annotations
-
 import math
+from collections import deque
 from collections.abc import Callable
-from typing import TypeAlias, TypeVar
+from dataclasses import is_dataclass, replace
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from minigrad.recording.training.records import Histogram
+from minigrad.engine import Tensor
+from minigrad.recording.training.records import HISTOGRAM_BINS, Histogram
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array
+from minigrad.scalar import Value
 
 T = TypeVar("T")
-Later: TypeAlias = Callable[[], T]
 
-HISTOGRAM_BINS = 32
 HISTOGRAM_VALUES = 2048  # of a larger array, evenly spread
+MAX_WAITING = 20_000  # callbacks
 
 
-def known(value: T) -> Later[T]:
-    """A result that is there already."""
-    return lambda: value
+class Pending:
+    """A call that can be made once the numbers in its arguments have come from the GPU."""
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self.function, self.arguments = function, arguments
 
 
 class TransferBatch:
@@ -33,32 +37,37 @@ class TransferBatch:
 
     def __init__(self) -> None:
         self._arrays: list[Array] = []
-        self.deliveries = 0
+        self._callbacks: deque[Pending] = deque()
+        self._has_used_gpu = False
 
-    def array(self, array: Array) -> Later[Array]:
+    def array(self, array: Array) -> Array:
         """The present contents of a small array."""
-        if type(array) is np.ndarray:
-            return known(array.copy())
-        arrays, position = self._arrays, len(self._arrays)
+        if not backend.on_gpu(array):
+            return array.copy()
+        self._has_used_gpu = True
         with backend.using(backend.device_of(array)):
-            arrays.append(array.copy())
-        return lambda: arrays[position]
+            self._arrays.append(array.copy())
+        return Pending(self._arrays.__getitem__, len(self._arrays) - 1)
 
-    def number(self, number: Array | float) -> Later[float]:
+    def numbers(self, array: Array) -> list[float]:
+        """Each element of a small array."""
+        values = self.array(array)
+        return [self.then(_element, values, i) for i in range(array.size)]
+
+    def number(self, number: Array | float) -> float:
         """A plain number, or an array of one."""
-        if not backend.on_gpu(number):
-            return known(float(np.asarray(number).item()))
-        array = self.array(number)
-        return lambda: float(array().item())
+        if backend.on_gpu(number):
+            return self.numbers(number)[0]
+        return number if type(number) is float else _element(np.asarray(number), 0)
 
-    def size(self, array: Array) -> Later[float]:
+    def size(self, array: Array) -> float:
         """The root mean square of an array."""
         if array.size == 0:
-            return known(0.0)
+            return 0.0
         if type(array) is np.ndarray and array.dtype.kind == "f":
             flat = array.ravel("K")
             if 1e-25 < (squares := float(flat @ flat)) < 1e35:
-                return known(math.sqrt(squares / flat.size))
+                return math.sqrt(squares / flat.size)
         with backend.using(backend.device_of(array)) as xp:
             flat = in_memory_order(array)
             if flat.dtype.kind != "f":
@@ -67,17 +76,38 @@ class TransferBatch:
             largest = xp.abs(flat).max()
             scaled = flat / largest
             peak, mean_square = self.number(largest), self.number((scaled * scaled).mean())
-        return lambda: peak() * math.sqrt(mean_square()) if 0 < peak() < math.inf else peak()
+        return self.then(_scaled_back, peak, mean_square)
 
-    def histogram(self, array: Array) -> Later[Histogram]:
+    def histogram(self, array: Array) -> Histogram:
         """How the values of an array are spread."""
         with backend.using(backend.device_of(array)):
-            values = self.array(thin_out(array))
-        return lambda: histogram_of(values())
+            return self.then(histogram_of, self.array(thin_out(array)))
 
-    def deliver(self) -> None:
-        """Fetch all that is still on a GPU. After this, every `Later` so far can be called."""
-        arrays, self._arrays = self._arrays, []
+    def then(self, function: Callable[..., T], *measurements: Any) -> T:
+        """The result of a function of some measurements."""
+        if self._arrays:
+            return cast(T, Pending(function, *measurements))
+        return function(*self.resolve(measurements))
+
+    def when_fetched(self, callback: Callable[..., None], *measurements: Any) -> None:
+        """Call back with some measurements as soon as they are there, and in order."""
+        if not (self._arrays or self._callbacks):
+            callback(*self.resolve(measurements))
+            return
+        self._callbacks.append(Pending(callback, *measurements))
+        if len(self._callbacks) >= MAX_WAITING:
+            self.fetch()
+
+    def resolve(self, value: T) -> T:
+        """The value with each `Pending` in it replaced, however deep in lists, dicts or records."""
+        if not self._has_used_gpu:
+            return value
+        with np.errstate(all="ignore"):
+            return _resolved(value)
+
+    def fetch(self) -> None:
+        """Fetch all that is still on a GPU."""
+        arrays = self._arrays
         waiting: dict[backend.device, list[int]] = {}
         for position, array in enumerate(arrays):
             if backend.on_gpu(array):
@@ -86,7 +116,48 @@ class TransferBatch:
             fetched = _fetch_together([arrays[position] for position in positions], device)
             for position, array in zip(positions, fetched, strict=True):
                 arrays[position] = array
-        self.deliveries += 1
+        self._arrays = []
+        while self._callbacks:
+            self.resolve(self._callbacks.popleft())
+
+
+def _resolved(value: Any) -> Any:
+    if isinstance(value, Pending):
+        return value.function(*_resolved(value.arguments))
+    if isinstance(value, list | tuple):
+        return type(value)(map(_resolved, value))
+    if isinstance(value, dict):
+        return {key: _resolved(each) for key, each in value.items()}
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **_resolved(vars(value)))
+    return value
+
+
+def _scaled_back(peak: float, mean_square: float) -> float:
+    return peak * math.sqrt(mean_square) if 0 < peak < math.inf else peak
+
+
+def _element(array: Array, position: int) -> float:
+    return float(array.item(position))
+
+
+def number_in(loss: Tensor | Value) -> Array | float:
+    """The mean of a tensor: as a float, or still on its GPU."""
+    if isinstance(loss, Value):
+        return loss.data
+    array = loss.array
+    if backend.on_gpu(array):
+        with backend.using(loss.device):
+            return array.mean() if array.dtype.kind == "f" else array.astype("float32").mean()
+    return float(array.item() if array.size == 1 else array.mean())
+
+
+def total(numbers: list[Array | float]) -> Array | float:
+    """The sum of some results of `number_in`."""
+    if len(numbers) == 1:
+        return numbers[0]
+    with backend.using(backend.device_of(numbers[0])):
+        return sum(numbers[1:], start=numbers[0])
 
 
 def _fetch_together(arrays: list[Array], device: backend.device) -> list[Array]:

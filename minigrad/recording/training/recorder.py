@@ -1,160 +1,212 @@
-"""The observer that follows a training loop and keeps its record.
+"""The observer that follows a training loop, and keeps its record and its evidence.
 
 A step goes: backward pass (perhaps several), update, end. With an `Optimizer`, its `step()` is
 the update. Without one, the update is whatever happens between one backward pass and the next.
-Most steps cost a few microseconds here; the `Schedule` picks some for the probes.
+Most steps cost a few microseconds here. Two schedules pick some for the probes: a *sample* is for
+the dashboard, and a *checkup* for the detectors. A step that is both has one set of probes.
 """
-
-from __future__ import annotations
 
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from minigrad.engine import Tensor
-from minigrad.recording.training.curves import Curves
-from minigrad.recording.training.forward import ForwardPass
-from minigrad.recording.training.measure import TransferBatch
-from minigrad.recording.training.probes import PROBES
-from minigrad.recording.training.records import LOSS, RATE, SPEED, RunRecord, Sample, Status
-from minigrad.recording.training.sampling import Sampling
-from minigrad.recording.training.schedule import Schedule, Surprise
-from minigrad.recording.training.steering import Steering, StopTraining, set_rate
-from minigrad.recording.training.subject import Subject
-from minigrad.runtime import backend
-from minigrad.runtime.backend import Array
-from minigrad.runtime.observers import Observer
-from minigrad.scalar import Value
+import numpy as np
 
-MAX_RATES = 8  # parameter groups whose rate is recorded
-SPEED_SECONDS = 0.3  # over which steps are counted
+from minigrad.recording.training.controls import Controls, StopTraining, set_rate
+from minigrad.recording.training.curves import Curves
+from minigrad.recording.training.evidence.checkups import Checkups
+from minigrad.recording.training.forward import ForwardGraph
+from minigrad.recording.training.guard import SEARCH, ErrorGuard
+from minigrad.recording.training.measure import TransferBatch, number_in, total
+from minigrad.recording.training.model import WatchedModel
+from minigrad.recording.training.probes import SAMPLE_PROBES, SHARED_PROBES, Probe
+from minigrad.recording.training.records import RunRecord, Status, StepSample
+from minigrad.recording.training.schedule import Schedule, Surprise
+from minigrad.runtime.backend import Array
+from minigrad.runtime.observers import Observer, state
+
+GRAPH = "the reading of the graph"
 
 
 class Recorder(Observer):
     """Fills `record` while it observes. Another thread may read the record if it holds `lock`."""
 
-    def __init__(self, subject: Subject, record: RunRecord, every: int | None = None) -> None:
-        self.subject, self.record = subject, record
+    def __init__(self, model: WatchedModel, record: RunRecord, every: int | None = None) -> None:
+        self.model, self.record = model, record
         self.lock = threading.RLock()
-        self.steering = Steering()
-        self.probes = list(PROBES)
-        self.logged_names: set[str] = set()
+        self.controls, self.guard = Controls(), ErrorGuard(record)
+        self.probes = list(SAMPLE_PROBES)
         self.between_steps: Callable[[], None] = lambda: None  # also called all through a pause
-        self.transfers = TransferBatch()
-        self._curves = Curves(record, self.transfers)
+        self._transfers = TransferBatch()
+        self._curves = Curves(record, self._transfers)
+        self.checkups = Checkups(model, self._transfers, record, self.guard)
         self._schedule, self._surprise = Schedule(every), Surprise()
-        self._sampling: Sampling | None = None  # if this step is being sampled
+        self._sample = StepSample(0)
+        self._sampling: list[Probe] = []  # if this step is being sampled
+        self._measured_pass: tuple[ForwardGraph, list[Probe]] | None = None
         self._pass_loss: Array | float | None = None  # while a backward pass of ours runs
         self._step_loss: Array | float | None = None  # summed over this step's passes
-        self._is_updating = False
-        self._is_sorted = False
+        self._is_updating = self._is_sorted = False
         self._held_rate: float | None = None
         self._started_at = 0.0
-        self._speed_since = (0, 0.0)
-        record.layers = [layer.describe() for layer in subject.layers]
+        record.layers = [layer.describe() for layer in model.layers]
 
     def start(self) -> None:
-        """Start the clock and the observing."""
+        """Start the clock and the observing, or go on after a break."""
         self._started_at = time.perf_counter() - self.record.seconds
-        self.record.status = "running"
+        self.record.status, self.checkups.evidence.ending = "running", None
+        self.checkups.counter.switch(on=True)
         self.__enter__()
 
     def finish(self, status: Status) -> None:
         """Stop observing, and complete the record."""
         self.__exit__()
         self.record.status = status
-        if self._is_updating and not self.subject.announces_steps:
+        self._search(self.checkups.catch_up, True)
+        self.checkups.counter.switch(on=False)
+        if self._is_updating and not self.model.announces_steps:
             self._end_update()
-        self._sampling = self._pass_loss = self._step_loss = None
-        self._is_updating = False
+        self._measured_pass = self._pass_loss = self._step_loss = None
+        self._sampling, self._is_updating = [], False
         with self.lock:
             self.record.seconds = self._now()
-            if self.record.steps and SPEED not in self.record.series:
-                self._note_speed()
-            self._curves.deliver()
+            self._curves.finish()
+            self._transfers.fetch()
+            self.checkups.evidence.ending = status
+            self.checkups.show(self.record.steps)
 
     def log(self, name: str, number: Array | float) -> None:
         """Add a point to a curve of the user's, at the latest step."""
         with self.lock:
-            self.logged_names.add(name)
             self._curves.add(name, number)
-            if self._curves.is_full or self.record.status not in ("running", "paused"):
-                self._curves.deliver()
+            if self.record.status not in ("running", "paused"):
+                self._transfers.fetch()
 
     def catch_up(self) -> None:
-        """Bring the curves up to the latest step. On a GPU this waits for the device."""
+        """Bring the record up to the latest step. On a GPU this waits for the device."""
         with self.lock:
-            self._curves.deliver()
+            self._transfers.fetch()
 
     # The engine's events
 
+    def on_module_start(self, module: Any, inputs: tuple[Any, ...]) -> None:
+        if id(module) in (modes := self.checkups.counter.modes).layers:
+            self._search(modes.note_call, module, inputs, self.record.steps)
+        if self.checkups.schedule.passes_left <= 1:
+            self._search(self.checkups.notes.note_inputs, module, inputs)
+
+    def on_module_end(self, module: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        if self.checkups.schedule.passes_left <= 1:
+            self._search(self.checkups.notes.note_output, module, output)
+
     def on_backward_start(self, roots: Sequence[Any]) -> None:
-        self._pass_loss = None
-        if not self.subject.is_behind(roots):
-            return  # some other model's loss
-        if self._is_updating and not self.subject.announces_steps:
-            self._obey(was_sampled=self._end_update())
-        if self._step_loss is not None and not self.subject.has_gradients():
-            self._step_loss = self._sampling = None  # zero_grad() threw the earlier passes away
-        loss = self._pass_loss = _sum([*map(number_in, roots)])
-        self._consider_sampling(self._surprise.of(loss) if isinstance(loss, float) else 0.0)
-        if self._sampling and not self._sampling.has_seen_backward:
-            with self._timed():
-                forward = ForwardPass(roots[0], self.subject)
-                self._sort_layers(forward)
-                self._sampling.tell("before_backward", forward)
+        if state.in_backward:  # a pass inside a hook or a rule is part of the outer one
+            return
+        self._drop_failed_pass()
+        is_ours = self.model.is_behind(roots)  # or else it is some other model's loss
+        loss = self._pass_loss = total([*map(number_in, roots)]) if is_ours else None
+        is_checked = self._search(self.checkups.is_due, roots[0], loss)
+        if not is_ours:
+            return
+        if self._is_updating and not self.model.announces_steps:
+            self._apply_controls(was_sampled=self._end_update())
+        if self._step_loss is not None and not self.model.has_gradients():
+            self._step_loss, self._sampling = None, []  # zero_grad() threw the earlier passes away
+        surprise = self._surprise.of(loss) if isinstance(loss, float) else 0.0
+        is_sampled = self._is_sample_due(surprise)
+        if is_sampled or is_checked:
+            self._start_probes(roots[0], is_sampled, is_checked)
 
     def on_gradient(self, node: Any, gradient: Any) -> None:
-        if self._sampling and self._pass_loss is not None and not self._sampling.has_seen_backward:
+        if self._measured_pass:
+            forward, probes = self._measured_pass
             with self._timed():
-                self._sampling.tell("on_gradient", node, gradient)
+                self.guard.run(GRAPH, forward.on_gradient, node, gradient)
+                if getattr(node.op, "is_fused", False):
+                    self.guard.tell(probes, "on_gradient", node, gradient)
 
     def on_backward_end(self, roots: Sequence[Any]) -> None:
-        loss, self._pass_loss = self._pass_loss, None
-        if loss is None:
+        if state.in_backward:
             return
-        self._step_loss = loss if self._step_loss is None else _sum([self._step_loss, loss])
-        if self._sampling:
-            self._sampling.has_seen_backward = True
-        if not self.subject.announces_steps:
-            self._begin_update()
-            self._count_step()
+        if self._measured_pass:
+            forward, probes = self._measured_pass
+            with self._timed():
+                self.guard.tell(probes, "after_backward", forward)
+        loss, self._pass_loss, self._measured_pass = self._pass_loss, None, None
+        self._search(self.checkups.after_pass, roots[0], loss is not None)
+        if loss is not None:
+            self._step_loss = loss if self._step_loss is None else total([self._step_loss, loss])
+            if not self.model.announces_steps:
+                self._begin_update()
+                self._count_step()
 
     def on_step_start(self, optimizer: Any) -> None:
-        if optimizer is self.subject.optimizer:
-            if self._step_loss is None:
-                self._consider_sampling(surprise=0.0)
+        if self.checkups.counter.is_on:
+            self._search(self.checkups.counter.before_step, optimizer)
+        if optimizer is self.model.optimizer:
+            self._drop_failed_pass()
+            if self._step_loss is None and self._is_sample_due(surprise=0.0):
+                self._start_probes(None, is_sampled=True, is_checked=False)
             self._begin_update()
 
     def on_step_end(self, optimizer: Any) -> None:
-        if optimizer is self.subject.optimizer and self._is_updating:
+        self._search(self.checkups.after_step, optimizer)
+        if optimizer is self.model.optimizer and self._is_updating:
             self._count_step()
-            self._obey(was_sampled=self._end_update())
+            self._apply_controls(was_sampled=self._end_update())
 
     # The parts of a step
 
-    def _consider_sampling(self, surprise: float) -> None:
+    def _drop_failed_pass(self) -> None:
+        """A backward pass that raised has sent no `on_backward_end`."""
+        if self._measured_pass and not state.in_backward:
+            self._measured_pass, self._sampling = None, []
+
+    def _is_sample_due(self, surprise: float) -> bool:
+        """Whether a sample begins now. One that an earlier pass began only notes the surprise."""
         step, now = self.record.steps + 1, self._now()
         is_due = self._schedule.is_due(step, now, surprise)
-        if not self._sampling and (is_due or self.steering.pausing or self.steering.stopping):
+        if self._sampling and self._sample.step == step:
+            self._sample.surprise = max(self._sample.surprise, surprise)
+        elif is_due or self.controls.pausing or self.controls.stopping:
             self._schedule.note_sample(step, now, surprise)
-            self._sampling = Sampling(self.probes, self.subject, self.transfers, self.record)
-        if self._sampling:
-            self._sampling.surprise = max(self._sampling.surprise, surprise)
+            self._sample = StepSample(step, surprise)
+            return True
+        return False
 
-    def _sort_layers(self, forward: ForwardPass) -> None:
+    @np.errstate(all="ignore")
+    def _start_probes(self, loss: Any, is_sampled: bool, is_checked: bool) -> None:
+        """`loss` is None in a step that has no backward pass."""
+        kinds = [*SHARED_PROBES, *(self.probes if is_sampled else ())]
+        sample = self._sample if is_sampled else StepSample(0)
+        probes = [kind(self.model, self._transfers, self.record, sample) for kind in kinds]
+        started_at = time.perf_counter()
+        self.guard.tell(probes, "prepare")
+        if loss is not None and (forward := self.guard.run(GRAPH, self._read_graph, loss)):
+            self.guard.tell(probes, "before_backward", forward)
+            shared = probes[: len(SHARED_PROBES)]
+            checkup = is_checked and self._search(self.checkups.begin, forward, shared, sample)
+            self._measured_pass = forward, [*probes, checkup] if checkup else probes
+        if is_sampled:
+            self._sampling = probes
+            self._schedule.charge(time.perf_counter() - started_at)
+
+    def _read_graph(self, loss: Any) -> ForwardGraph:
+        forward = ForwardGraph(loss, self.model, self._transfers)
         if not self._is_sorted:
+            self.model.sort_by_depth(list(forward.uses))
+            self.record.layers = [layer.describe() for layer in self.model.layers]
             self._is_sorted = True
-            self.subject.sort_by_depth(list(forward.uses))
-            self.record.layers = [layer.describe() for layer in self.subject.layers]
+        return forward
 
     def _begin_update(self) -> None:
         self._is_updating = True
-        held = self.steering.held_rate
-        if held is not None and (groups := self.subject.rate_groups()):
+        held = self.controls.held_rate
+        if held is not None and (groups := self.model.rate_groups()):
             set_rate(groups, held)
         if held != self._held_rate:
             self._held_rate = held
@@ -162,56 +214,54 @@ class Recorder(Observer):
             with self.lock:
                 self.record.add_event("rate", text, step=self.record.steps + 1)
         if self._sampling:
-            with self._timed():
-                self._sampling.tell("before_update")
+            with self._timed(), self.lock:
+                self.guard.tell(self._sampling, "before_update")
 
     def _count_step(self) -> None:
         with self.lock:
-            record = self.record
-            record.steps += 1
-            record.seconds = self._now()
-            if self._step_loss is not None:
-                self._curves.add(LOSS, self._step_loss)
-                self._step_loss = None
-            for i, group in enumerate(self.subject.rate_groups()[:MAX_RATES]):
-                self._curves.add(f"{RATE}[{i}]" if i else RATE, group["lr"])
-            if record.seconds - self._speed_since[1] >= SPEED_SECONDS:
-                self._note_speed()
-
-    def _note_speed(self) -> None:
-        (steps, seconds), record = self._speed_since, self.record
-        self._curves.add(SPEED, (record.steps - steps) / (record.seconds - seconds))
-        self._speed_since = (record.steps, record.seconds)
+            self.record.steps += 1
+            self.record.seconds = self._now()
+            self._curves.add_step(self._step_loss, self.model.rate_groups())
+            self._step_loss = None
 
     def _end_update(self) -> bool:
         """Complete this step's sample, and say whether there was one."""
-        sampling, self._sampling, self._is_updating = self._sampling, None, False
-        if sampling is None:
-            if self._curves.is_full:
-                self.catch_up()
+        if self._sample.step != self.record.steps:  # an interrupt came in the middle of its step
+            self._sampling = []
+        self._is_updating = False
+        if not self._sampling:
             return False
         with self._timed(), self.lock:
-            sampling.tell("after_update")
-            self._curves.deliver()  # the step's only transfer
-            sample = Sample(self.record.steps, sampling.surprise)
-            sampling.tell("write", sample)
-            if self.record.samples and _is_sound(self.record.samples[-1]) and not _is_sound(sample):
+            probes, self._sampling = self._sampling, []
+            self.guard.tell(probes, "after_update")
+            self._transfers.fetch()  # the step's only transfer
+            sample, samples = self._transfers.resolve(self._sample), self.record.samples
+            # A checkup measures all parameters, and may go on to measure them again.
+            shown = (p.name for layer in self.model.layers for p in layer.parameters)
+            sizes = {name: replace(sample.sizes[name]) for name in shown if name in sample.sizes}
+            sample = replace(sample, sizes=sizes)
+            if samples and _is_finite(samples[-1]) and not _is_finite(sample):
                 sample.surprise = math.inf
             self.record.add_sample(sample)
         return True
 
-    def _obey(self, was_sampled: bool) -> None:
+    def _apply_controls(self, was_sampled: bool) -> None:
         """Pause or stop if asked to, but only after a step that the panels can show."""
         self.between_steps()
-        if was_sampled and self.steering.pausing:
+        if was_sampled and self.controls.pausing:
             paused_at, self.record.status = time.perf_counter(), "paused"
             try:
-                self.steering.wait(meanwhile=self.between_steps)
+                self.controls.wait(meanwhile=self.between_steps)
             finally:
                 self._started_at += time.perf_counter() - paused_at
                 self.record.status = "running"
-        if was_sampled and self.steering.stopping:
+        if was_sampled and self.controls.stopping:
             raise StopTraining
+
+    def _search(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Run a part of the search for mistakes, which may add to the record."""
+        with self.lock:
+            return self.guard.run(SEARCH, function, *arguments)
 
     def _now(self) -> float:
         """Seconds of training so far, without the pauses."""
@@ -219,28 +269,11 @@ class Recorder(Observer):
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
-        started_at = time.perf_counter()
+        """Charge a sample's time to its schedule."""
+        is_sampled, started_at = bool(self._sampling), time.perf_counter()
         yield
-        self._schedule.charge(time.perf_counter() - started_at)
+        self._schedule.charge(time.perf_counter() - started_at if is_sampled else 0.0)
 
 
-def number_in(loss: Tensor | Value) -> Array | float:
-    """The mean of a tensor: as a float, or still on its GPU."""
-    if isinstance(loss, Value):
-        return loss.data
-    array = loss.array
-    if backend.on_gpu(array):
-        with backend.using(loss.device):
-            return array.mean() if array.dtype.kind == "f" else array.astype("float32").mean()
-    return float(array.item() if array.size == 1 else array.mean())
-
-
-def _sum(numbers: list[Array | float]) -> Array | float:
-    if len(numbers) == 1:
-        return numbers[0]
-    with backend.using(backend.device_of(numbers[0])):
-        return sum(numbers[1:], start=numbers[0])
-
-
-def _is_sound(sample: Sample) -> bool:
+def _is_finite(sample: StepSample) -> bool:
     return all(math.isfinite(s.weight + (s.gradient or 0.0)) for s in sample.sizes.values())

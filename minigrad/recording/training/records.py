@@ -1,32 +1,39 @@
 """What is known about a training run: plain, bounded data that holds no tensor.
 
-The loss and other curves are recorded at every step. Everything else comes in a `Sample`, a
+The loss and other curves are recorded at every step. Everything else comes in a `StepSample`, a
 snapshot of one step. A *size* is always the root mean square of an array's elements, which can be
-compared between layers of different widths.
+compared between layers of different widths. The annotations are also the rules of the saved
+format: a file with a wrong type, or with more than a run can hold, is refused.
 """
-
-from __future__ import annotations
 
 import base64
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from minigrad.recording.training.finding import Finding
-from minigrad.recording.training.series import Series
+from msgspec import Meta
+
+from minigrad.recording.training.series import Count, Series
 
 MAX_SAMPLES = 120
 MAX_BULKY_SAMPLES = 16  # that keep their pictures, or the gradients of a large graph
-LARGE_GRAPH = 200  # nodes
-MAX_EVENTS = 200
+LARGE_GRAPH, MAX_GRAPH_NODES = 200, 4000
+MAX_CURVES = 64
+MAX_EVENTS = MAX_FINDINGS = 200
 MAX_GRAPHS = 8
-MAX_RULES = 32
+MAX_RULES, MAX_RULE_LINES = 32, 100
+MAX_STATES = 9  # that an optimizer keeps for one parameter
+MAX_PICTURES, MAX_TILES = 8, 16
+MAX_RECURRENCES, MAX_TIME_STEPS = 8, 1024
+HISTOGRAM_BINS = 32
 
 LOSS = "loss"
 RATE = "lr"
 SPEED = "steps/s"
 
 Status = Literal["ready", "running", "paused", "finished", "stopped", "interrupted", "failed"]
+TimeSteps = Annotated[list[float], Meta(max_length=MAX_TIME_STEPS)]
+ThroughTime = Annotated[dict[str, TimeSteps], Meta(max_length=MAX_RECURRENCES)]
 
 
 def is_rate_or_speed(name: str) -> bool:
@@ -39,16 +46,16 @@ class ParameterInfo:
     """A trained tensor."""
 
     name: str
-    shape: list[int]
+    shape: list[Count]
 
 
 @dataclass
-class Layer:
+class LayerInfo:
     """Parameters that work together, such as a `Linear`'s weight and bias."""
 
     name: str
     kind: str
-    parameters: list[ParameterInfo]
+    parameters: Annotated[list[ParameterInfo], Meta(min_length=1)]
 
 
 @dataclass
@@ -66,8 +73,8 @@ class Histogram:
 
     low: float
     high: float
-    counts: list[int]
-    non_finite: int
+    counts: Annotated[list[Count], Meta(max_length=HISTOGRAM_BINS)]
+    non_finite: Count
 
     def __post_init__(self) -> None:
         if not (self.counts and -math.inf < self.low < self.high < math.inf):
@@ -90,19 +97,21 @@ class Picture:
 
     layer: str
     caption: str
-    shape: list[int]  # tiles, height, width, colors
+    shape: list[Count]  # tiles, height, width, colors
     pixels: str
 
     def __post_init__(self) -> None:
         if len(self.shape) != 4 or self.shape[3] not in (1, 3) or 0 in self.shape:
             raise ValueError(f"{self.shape} is not the shape of a picture")
+        if self.shape[0] > MAX_TILES:
+            raise ValueError(f"a picture has at most {MAX_TILES} tiles, not {self.shape[0]:,}")
         size = math.prod(self.shape)
         if len(base64.b64decode(self.pixels, validate=True)) != size:
             raise ValueError(f"a picture of shape {self.shape} needs {size} bytes")
 
 
 @dataclass
-class Line:
+class RuleLine:
     """A line of an update rule. `formula` names earlier lines by `{key}`; an input has none."""
 
     key: str
@@ -113,9 +122,9 @@ class Line:
 
 @dataclass
 class FollowedWeight:
-    """One element of a parameter through one step. `terms` has a number for each `Line`."""
+    """One element of a parameter through one step. `terms` has a number for each `RuleLine`."""
 
-    index: list[int]
+    index: list[Count]
     before: float
     gradient: float | None
     after: float
@@ -127,8 +136,8 @@ class FollowedWeight:
 class Update:
     """What the optimizer did to a parameter. `rule` is a position in `RunRecord.rules`."""
 
-    state_sizes: dict[str, float]
-    rule: int | None
+    state_sizes: Annotated[dict[str, float], Meta(max_length=MAX_STATES)]
+    rule: Count | None
     weights: list[FollowedWeight]
 
 
@@ -136,25 +145,25 @@ class Update:
 class GraphGradients:
     """The gradient's size at each node of the graph at position `graph` in `RunRecord.graphs`."""
 
-    graph: int
+    graph: Count
     sizes: list[float | None]
 
 
 @dataclass
-class Sample:
+class StepSample:
     """A snapshot of one step. Each probe fills its own fields, by parameter or by layer name.
 
     `surprise` is 0 for an ordinary step, positive for a spike, and infinite for the first NaN.
     """
 
-    step: int
+    step: Count
     surprise: float = 0.0
     sizes: dict[str, Sizes] = field(default_factory=dict)
-    through_time: dict[str, list[float]] = field(default_factory=dict)
+    through_time: ThroughTime = field(default_factory=dict)
     weights: dict[str, Histogram] = field(default_factory=dict)
     gradients: dict[str, Histogram] = field(default_factory=dict)
     activations: dict[str, Activations] = field(default_factory=dict)
-    pictures: list[Picture] = field(default_factory=list)
+    pictures: Annotated[list[Picture], Meta(max_length=MAX_PICTURES)] = field(default_factory=list)
     updates: dict[str, Update] = field(default_factory=dict)
     graph: GraphGradients | None = None
 
@@ -167,9 +176,30 @@ class Sample:
 class Event:
     """A mark on the timeline."""
 
-    step: int
+    step: Count
     kind: str
     text: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What was seen (`message`), in which layer or line (`where`), why it matters, and the fix.
+
+    `code` names the kind of mistake, and `step` is the step at which it was seen.
+    """
+
+    code: str
+    message: str
+    where: str
+    why: str
+    fix: str
+    step: Count
+
+    def __str__(self) -> str:
+        return (
+            f"! {self.code} at step {self.step:,}: {self.message}\n"
+            f"  Where: {self.where}\n  Why:   {self.why}\n  Fix:   {self.fix}"
+        )
 
 
 @dataclass
@@ -179,15 +209,19 @@ class RunRecord:
     name: str
     optimizer: str | None = None
     status: Status = "ready"
-    steps: int = 0
-    seconds: float = 0.0
-    layers: list[Layer] = field(default_factory=list)
-    series: dict[str, Series] = field(default_factory=dict)
-    events: list[Event] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    samples: list[Sample] = field(default_factory=list)
-    rules: list[list[Line]] = field(default_factory=list)
-    graphs: list[dict[str, Any]] = field(default_factory=list)
+    steps: Count = 0
+    seconds: Annotated[float, Meta(ge=0, lt=1e12)] = 0.0
+    layers: list[LayerInfo] = field(default_factory=list)
+    series: Annotated[dict[str, Series], Meta(max_length=MAX_CURVES)] = field(default_factory=dict)
+    events: Annotated[list[Event], Meta(max_length=MAX_EVENTS)] = field(default_factory=list)
+    findings: Annotated[list[Finding], Meta(max_length=MAX_FINDINGS)] = field(default_factory=list)
+    samples: Annotated[list[StepSample], Meta(max_length=MAX_SAMPLES)] = field(default_factory=list)
+    rules: list[Annotated[list[RuleLine], Meta(max_length=MAX_RULE_LINES)]] = field(
+        default_factory=list
+    )
+    graphs: Annotated[list[dict[str, Any]], Meta(max_length=MAX_GRAPHS)] = field(
+        default_factory=list
+    )
 
     def add_point(self, name: str, step: int, value: float) -> None:
         """Extend the curve called `name`."""
@@ -197,26 +231,27 @@ class RunRecord:
 
     def add_event(self, kind: str, text: str, step: int | None = None) -> None:
         """Mark a step, by default the latest. Of too many marks, the first and last are kept."""
-        self.events.append(Event(self.steps if step is None else step, kind, text))
-        if len(self.events) > MAX_EVENTS:
+        if len(self.events) >= MAX_EVENTS:
             del self.events[MAX_EVENTS // 2]
+        self.events.append(Event(self.steps if step is None else step, kind, text))
 
-    def add_sample(self, sample: Sample) -> None:
+    def add_sample(self, sample: StepSample) -> None:
         """Add a sample, and make room by dropping the one that will be missed least."""
-        self.samples.append(sample)
-        if len(self.samples) > MAX_SAMPLES:
-            del self.samples[least_missed(self.samples)]
+        samples = [*self.samples, sample]  # a copy, so that no interrupt leaves one too many
+        if len(samples) > MAX_SAMPLES:
+            del samples[least_missed(samples)]
+        self.samples = samples
         bulky = [each for each in self.samples if each.pictures or each.has_large_graph]
         if len(bulky) > MAX_BULKY_SAMPLES:
             chosen = bulky[least_missed(bulky)]
             chosen.pictures, chosen.graph = [], None if chosen.has_large_graph else chosen.graph
 
-    def sample_near(self, step: int) -> Sample | None:
+    def sample_near(self, step: int) -> StepSample | None:
         """The sample that is closest to `step`."""
         return min(self.samples, key=lambda sample: abs(sample.step - step), default=None)
 
 
-def least_missed(samples: list[Sample]) -> int:
+def least_missed(samples: list[StepSample]) -> int:
     """The position of the sample that leaves the smallest gap.
 
     The first and the last are never chosen, nor are the most surprising third.

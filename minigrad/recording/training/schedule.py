@@ -1,11 +1,12 @@
-"""Which steps to sample.
+"""Which steps to measure: samples for the dashboard, and checkups for the detectors.
 
 A sample costs about as much as a step of a small model, so we cannot take them all. We take one
 at least twice a second, one at each spike, and more while they fit in a small share of the time.
 Only where a model is so deep that even these would take a tenth of the time do we take fewer.
-"""
 
-from __future__ import annotations
+Checkups go by backward passes and not by seconds, so that the same program gets the same findings
+on every machine.
+"""
 
 import math
 
@@ -68,6 +69,34 @@ class Schedule:
         """Count time that the current sample has taken."""
         self._budget.seconds_spent += seconds
         self._for_all.seconds_spent += seconds
+
+
+class CheckupSchedule:
+    """Gives a checkup to the first few passes and then to ever fewer: 17 of the first 300."""
+
+    def __init__(self) -> None:
+        self.passes_left = 1  # until the next checkup
+        self._passes = 0
+        self._alarming_loss = math.inf
+        self._has_diverged = False
+
+    def note_pass(self) -> None:
+        """Count a backward pass of any model, or a step that had none."""
+        self._passes += 1
+        self.passes_left -= 1
+
+    def note_checkup(self) -> None:
+        self.passes_left = max(1, min(self._passes // 2, 40 if self._passes < 300 else 1000))
+
+    def note_losses(self, losses: list[float]) -> None:
+        """Learn from the checkups' losses what is usual."""
+        self._has_diverged |= not all(map(math.isfinite, losses))
+        highest = max(map(abs, losses), default=0.0)
+        self._alarming_loss = 100 * highest if 0 < highest < math.inf else math.inf
+
+    def is_alarming(self, loss: float) -> bool:
+        """A loss that soars or is not finite gets a checkup at once."""
+        return not self._has_diverged and not abs(loss) < self._alarming_loss
 
 
 class Surprise:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
 MAX_POINTS = 100_000
+
+Count = Annotated[int, Meta(ge=0, le=2**53)]  # a browser holds no larger integer exactly
 
 # A spike lies this many typical deviations from the median of the points around it.
 _SPIKE_DEVIATIONS = 8
@@ -18,7 +22,7 @@ _NEIGHBOURHOOD = 64
 class Series:
     """Values and the steps at which they were seen. Past `MAX_POINTS`, it thins itself."""
 
-    steps: list[int] = field(default_factory=list)
+    steps: Annotated[list[Count], Meta(max_length=MAX_POINTS)] = field(default_factory=list)
     values: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -31,6 +35,11 @@ class Series:
         """Add a point at the end."""
         self.steps.append(step)
         self.values.append(value)
+        self.trim()
+
+    def trim(self) -> None:
+        """Keep within the limit, and drop a point that an interrupt left without its value."""
+        del self.steps[len(self.values) :]
         if len(self.steps) > MAX_POINTS:
             thin = self.thinned(MAX_POINTS)
             self.steps, self.values = thin.steps, thin.values

@@ -133,7 +133,7 @@ class _FrameRecorder(Observer):
         self._sent = (frames[-1].step, self.problem)
         return self.describe(new) | {"whole": whole, "kept": [frame.step for frame in frames]}
 
-    def obey(self, message: dict[str, Any]) -> None:
+    def receive(self, message: dict[str, Any]) -> None:
         """The view has no controls that need Python."""
 
     def describe(self, frames: list[Regions]) -> dict[str, Any]:

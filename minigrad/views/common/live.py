@@ -33,7 +33,7 @@ class LiveSource(Protocol):
     def update(self, whole: bool) -> dict[str, Any] | None:
         """What is new, or everything; None if nothing is. Called from the sending thread."""
 
-    def obey(self, message: dict[str, Any]) -> None:
+    def receive(self, message: dict[str, Any]) -> None:
         """Take a command from the view. Called from any thread."""
 
 
@@ -95,7 +95,7 @@ class LiveOutput:
         if message == {"command": "resend"}:
             self._wants_all = self._has_answered = True
         else:
-            self._source.obey(message)
+            self._source.receive(message)
         self._wake.set()
 
     def _keep_sending(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from minigrad.recording.graph.record import Graph, GraphNode
+from minigrad.recording.graph.record import SAVED_FIELDS, Graph, saved_row
 from minigrad.recording.graph.sites import Site
 from minigrad.views.graph.boxes import Box, fold
 from minigrad.views.graph.captions import shortened, subtitle
@@ -70,8 +70,8 @@ class Drawing:
         return {
             "overview": self.overview(),
             "nodes": table(
-                (*GraphNode._fields, "title", "note"),
-                ((*node, shortened(title), note) for node, (title, note) in nodes),
+                (*SAVED_FIELDS, "title", "note"),
+                ((*saved_row(node), shortened(title), note) for node, (title, note) in nodes),
             ),
             "sites": table(Site._fields, self.graph.sites),
             "boxes": table(box_fields, map(row, boxes)),

@@ -70,7 +70,7 @@ class Playground(GraphView):
         graph = record_graph(nodes)
         if not graph.nodes[-1].name:
             name = getattr(self._function, "__name__", "f")
-            graph.nodes[-1] = graph.nodes[-1]._replace(name=name if name.isidentifier() else "f")
+            graph.nodes[-1].name = name if name.isidentifier() else "f"
         # A replay leaves alone the `.grad` of any weights that the function uses.
         readings, _ = read_replay(graph, nodes, replay(result, graph, nodes))
         grads = dict(zip(nodes, map(readings.summary, readings.grads), strict=True))

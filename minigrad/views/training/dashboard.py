@@ -11,26 +11,24 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from minigrad.diagnose.assistant import Assistant
-from minigrad.diagnose.evidence.examiner import Examiner
+from minigrad.diagnose.findings import DetectorRunner
 from minigrad.engine import Tensor
-from minigrad.recording.training.finding import Finding
-from minigrad.recording.training.recorder import Recorder, number_in
-from minigrad.recording.training.records import LOSS, RunRecord, Status, is_rate_or_speed
-from minigrad.recording.training.steering import StopTraining
-from minigrad.recording.training.subject import Subject
+from minigrad.recording.training.controls import StopTraining
+from minigrad.recording.training.measure import number_in
+from minigrad.recording.training.model import WatchedModel
+from minigrad.recording.training.recorder import Recorder
+from minigrad.recording.training.records import LOSS, Finding, RunRecord, Status, is_rate_or_speed
 from minigrad.scalar import Value
 from minigrad.views.charts.view import ChartedView
 from minigrad.views.common.live import LiveOutput, in_notebook
 from minigrad.views.training import runfile
-from minigrad.views.training.comparison import compare
 from minigrad.views.training.progress import ProgressLine, summary
 from minigrad.views.training.source import DashboardSource
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["Curve", "Run", "compare", "load_run", "watch"]
+__all__ = ["Curve", "Run", "load_run", "watch"]
 
 MAX_LOGGED_NAMES = 32
 
@@ -64,12 +62,13 @@ def watch(
     """
     if every is not None and (not isinstance(every, int | np.integer) or every < 1):
         raise ValueError(f"every counts steps, so it is a whole number from 1 up, not {every!r}.")
-    subject = Subject(model, optimizer)
+    watched = WatchedModel(model, optimizer)
     kind = None if optimizer is None else type(optimizer).__name__
-    rates = [f"lr {group['lr']:.3g}" for group in subject.rate_groups()[:1]]
+    rates = [f"lr {group['lr']:.3g}" for group in watched.rate_groups()[:1]]
     record = RunRecord(", ".join([kind or "run", *rates]) if name is None else str(name), kind)
-    recorder = Recorder(subject, record, every)
-    return Run(record, recorder, show, Assistant(model, recorder, silence).examiner)
+    recorder = Recorder(watched, record, every)
+    recorder.checkups.on_evidence = DetectorRunner(record.findings, recorder.guard, silence).review
+    return Run(record, recorder, show)
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
@@ -90,14 +89,10 @@ class Run(ChartedView):
     _formats = (".json", *ChartedView._formats)
 
     def __init__(
-        self,
-        record: RunRecord,
-        recorder: Recorder | None = None,
-        show: bool = True,
-        examiner: Examiner | None = None,
+        self, record: RunRecord, recorder: Recorder | None = None, show: bool = True
     ) -> None:
-        self.record = record
-        self._recorder, self._show, self._examiner = recorder, show, examiner
+        self.record, self._recorder, self._show = record, recorder, show
+        self._logged_names: set[str] = set()
         self._source = DashboardSource(record, recorder)
         self._live: LiveOutput | None = None
         self._shares_widget = False
@@ -145,17 +140,18 @@ class Run(ChartedView):
         """
         recorder = self._recorder_for("log")
         points = {_logged_name(name): _logged_number(name, x) for name, x in numbers.items()}
-        if len(recorder.logged_names | points.keys()) > MAX_LOGGED_NAMES:
+        if len(self._logged_names | points.keys()) > MAX_LOGGED_NAMES:
             raise ValueError(
                 f"a run logs at most {MAX_LOGGED_NAMES} names. "
                 "Use the same name each time: its values become a curve."
             )
+        self._logged_names |= points.keys()
         for name, number in points.items():
             recorder.log(name, number)
 
     def follow(self, parameter: str, index: int | tuple[int, ...]) -> None:
         """Show a weight in the Optimizer panel from now on: `run.follow("fc.weight", (3, 7))`."""
-        self._recorder_for("follow").subject.follow(parameter, index)
+        self._recorder_for("follow").model.follow(parameter, index)
 
     # What to make of it
 
@@ -205,7 +201,7 @@ class Run(ChartedView):
         recorder = self._recorder_for("watch more steps")
         if self._cleanup is not None:
             raise RuntimeError("this run is watching already. One `with` block is enough.")
-        recorder.steering.reset()  # now, since a command may come as soon as the view is up
+        recorder.controls.reset()  # now, since a command may come as soon as the view is up
         with ExitStack() as cleanup:  # undoes what has been done if the rest fails
             if self._live or (self._show and in_notebook()):
                 self._open_dashboard(recorder, cleanup)
@@ -214,10 +210,9 @@ class Run(ChartedView):
                 line.start()
                 cleanup.callback(line.stop)
                 recorder.between_steps = line.refresh
+            cleanup.callback(recorder.__exit__)
+            recorder.start()
             self._cleanup = cleanup.pop_all()
-        if self._examiner:
-            self._examiner.start()
-        recorder.start()
         return self
 
     def __exit__(
@@ -228,12 +223,8 @@ class Run(ChartedView):
     ) -> bool:
         recorder, cleanup, self._cleanup = self._recorder_for("stop"), self._cleanup, None
         with cleanup or ExitStack():
-            if self._examiner:
-                self._examiner.stop()
             recorder.finish(_status_after(error))
-            if self._examiner:
-                self._examiner.conclude()
-        return isinstance(error, StopTraining) and recorder.steering.stopping
+        return isinstance(error, StopTraining) and recorder.controls.stopping
 
     def _open_dashboard(self, recorder: Recorder, cleanup: ExitStack) -> None:
         live = self._live = self._live or LiveOutput(self._source)

@@ -1,7 +1,5 @@
 """A record as a stream of updates for a view: the first holds everything, the rest what is new."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from minigrad.recording.training.records import RunRecord

@@ -1,7 +1,5 @@
 """`watch` outside a notebook: one line in the terminal."""
 
-from __future__ import annotations
-
 import sys
 import time
 from contextlib import ExitStack, redirect_stdout

@@ -1,7 +1,5 @@
 """Between a run and its dashboard: data goes out, and the controls' commands come in."""
 
-from __future__ import annotations
-
 import secrets
 from contextlib import nullcontext
 from dataclasses import replace
@@ -40,18 +38,18 @@ class DashboardSource:
             update = feed.update(whole=True, **self._extras(live=False))
         return _laid_out(update or {})
 
-    def obey(self, message: dict[str, Any]) -> None:
+    def receive(self, message: dict[str, Any]) -> None:
         """Pass a control's command on. If it fails, the dashboard says why."""
         assert self._recorder is not None
-        steering, self._problem = self._recorder.steering, None
+        controls, self._problem = self._recorder.controls, None
         try:
             match message:
                 case {"command": "pause" | "resume" | "step" | "stop" as command}:
-                    getattr(steering, command)()
+                    getattr(controls, command)()
                 case {"command": "rate", "rate": rate}:
-                    steering.hold_rate(None if rate is None else float(rate))
+                    controls.hold_rate(None if rate is None else float(rate))
                 case {"command": "follow", "parameter": name, "index": index}:
-                    self._recorder.subject.follow(name, tuple(index))
+                    self._recorder.model.follow(name, tuple(index))
                 case _:
                     raise ValueError(f"unknown command {message!r}")
         except Exception as error:
@@ -62,13 +60,13 @@ class DashboardSource:
 
     def _extras(self, live: bool) -> dict[str, Any]:
         recorder = self._recorder if live else None
-        groups = recorder.subject.rate_groups() if recorder else []
+        groups = recorder.model.rate_groups() if recorder else []
         return {
             "id": self._id,
             "live": live,
             "steerable": live and self.is_steerable,
             "rate": float(groups[0]["lr"]) if groups else None,
-            "held_rate": recorder.steering.held_rate if recorder else None,
+            "held_rate": recorder.controls.held_rate if recorder else None,
             "problem": self._problem if live else None,
         }
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from minigrad.recording.training import records
-from minigrad.recording.training.records import Picture, RunRecord, Sample
+from minigrad.recording.training.records import Picture, RunRecord, StepSample
 from minigrad.recording.training.schedule import Schedule, Surprise
 from minigrad.recording.training.series import MAX_POINTS, Series
 from minigrad.views.training import runfile
@@ -59,7 +59,7 @@ def test_samples_are_thinned_evenly_but_spikes_stay():
     spikes = {17: 0.5, 18: 3.0, 1500: math.inf, 2990: 1.0}
     for step in range(1, 3001):
         picture = Picture("conv", "Filters", [1, 1, 1, 1], "AA==")
-        record.add_sample(Sample(step, spikes.get(step, 0.0), pictures=[picture]))
+        record.add_sample(StepSample(step, spikes.get(step, 0.0), pictures=[picture]))
     steps = [sample.step for sample in record.samples]
     assert len(steps) == records.MAX_SAMPLES
     assert {1, 3000, *spikes} <= set(steps)

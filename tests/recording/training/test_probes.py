@@ -9,7 +9,7 @@ import pytest
 import minigrad as mg
 from minigrad import nn, optim
 from minigrad.nn import functional as F
-from minigrad.recording.training import subject
+from minigrad.recording.training import model as watched
 from minigrad.recording.training.measure import TransferBatch, thin_out
 from tests.support import needs
 from tests.support.watched import Task, cnn, host, lstm, mlp, rms
@@ -44,9 +44,10 @@ def test_a_size_survives_vanishing_and_exploding(scale, device):
     transfers, array = TransferBatch(), (mg.tensor([[3.0, -4.0]] * 3, device=device) * scale).array
     with np.errstate(all="ignore"):
         size, histogram = transfers.size(array.T), transfers.histogram(array)
-    transfers.deliver()
-    assert size() == pytest.approx(math.sqrt(12.5) * scale, rel=1e-5, abs=0, nan_ok=True)
-    assert histogram().non_finite == (0 if math.isfinite(scale) else 6)
+    transfers.fetch()
+    size, histogram = transfers.resolve((size, histogram))
+    assert size == pytest.approx(math.sqrt(12.5) * scale, rel=1e-5, abs=0, nan_ok=True)
+    assert histogram.non_finite == (0 if math.isfinite(scale) else 6)
 
 
 def test_a_large_array_is_thinned_across_all_its_columns():
@@ -66,9 +67,9 @@ def test_layers_come_in_the_order_of_depth_and_frozen_ones_stay():
 def test_a_very_deep_model_is_watched_in_part():
     model = nn.Sequential(*[nn.Linear(1, 1) for _ in range(300)])
     record, sample = one_step(model, lambda: model(mg.ones(2, 1)).sum())
-    assert len(record.layers) == subject.MAX_LAYERS
+    assert len(record.layers) == watched.MAX_LAYERS
     assert (record.layers[0].name, record.layers[-1].name) == ("0", "299")
-    assert len(sample.activations) == subject.MAX_DETAILED_LAYERS
+    assert len(sample.activations) == watched.MAX_DETAILED_LAYERS
 
 
 @pytest.mark.parametrize("relu", [nn.ReLU(), F.relu, mg.Tensor.relu])

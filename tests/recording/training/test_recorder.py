@@ -2,7 +2,9 @@
 
 import contextlib
 import gc
+import linecache
 import math
+import sys
 import threading
 import weakref
 
@@ -11,14 +13,17 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn, optim
+from minigrad.recording.training import forward
+from minigrad.recording.training.guard import ProbeWarning
+from minigrad.recording.training.model import WatchedModel
 from minigrad.recording.training.probes import Probe
+from minigrad.recording.training.probes.sizes import SizeProbe
 from minigrad.recording.training.recorder import Recorder
 from minigrad.recording.training.records import RunRecord
-from minigrad.recording.training.sampling import ProbeWarning
-from minigrad.recording.training.subject import Subject
-from minigrad.runtime import observers
+from minigrad.runtime import observers, provenance
 from tests.support.watched import Task, cnn, host, lstm, mlp
 
+INTERRUPTS = 60  # moments that are tried, spread over two steps
 MODELS = pytest.mark.parametrize("make", [mlp, cnn, lstm])
 
 
@@ -93,10 +98,12 @@ def test_an_exception_keeps_the_record_and_leaves_nothing_behind(error, status, 
 
 def test_the_recorder_holds_no_graph_past_its_step():
     task = Task()
-    recorder = Recorder(Subject(task.model, task.optimizer), RunRecord("run"), every=1)
-    with recorder:
-        graph = weakref.ref(task.step().grad_fn)
-        assert graph() is None
+    recorder = Recorder(WatchedModel(task.model, task.optimizer), RunRecord("run"), every=1)
+    recorder.start()
+    graph = weakref.ref(task.step().grad_fn)
+    is_freed = graph() is None
+    recorder.finish("finished")
+    assert is_freed
     assert recorder.record.samples[0].graph
 
 
@@ -105,7 +112,7 @@ def test_graphs_do_not_pile_up_and_a_run_can_be_freed():
     with task.watch() as run:
         for _ in range(10):
             graphs.append(weakref.ref(task.step().grad_fn))
-            assert sum(graph() is not None for graph in graphs) <= 1  # that of an open checkup
+            assert all(graph() is None for graph in graphs)
     assert all(graph() is None for graph in graphs)
     record = weakref.ref(run.record)
     del run
@@ -199,21 +206,21 @@ def test_a_failing_probe_is_reported_and_training_goes_on():
 
 
 def command(run, name, **details):
-    run._source.obey({"command": name, **details})
+    run._source.receive({"command": name, **details})
 
 
 @pytest.mark.parametrize("has_optimizer", [True, False])
 def test_pause_step_and_stop(has_optimizer):
     task = Task()
     run = mg.watch(task.model, task.optimizer if has_optimizer else None, show=False, every=1000)
-    pauses, wishes = [], ["step", "step", "resume", "stop"]
+    pauses, commands = [], ["step", "step", "resume", "stop"]
 
     def while_paused():
         if run.status == "paused":
             pauses.append((run.steps, run.record.samples[-1].step))
-            wisher = threading.Thread(target=command, args=(run, wishes.pop(0)))
-            wisher.start()
-            wisher.join()
+            sender = threading.Thread(target=command, args=(run, commands.pop(0)))
+            sender.start()
+            sender.join()
 
     run._recorder.between_steps = while_paused
     with run:
@@ -265,3 +272,73 @@ def test_a_run_can_go_on_in_a_second_block():
             run.__enter__()
     assert run.history["loss"].steps == [1, 2, 3]
     assert np.isfinite(run.history["steps/s"]).all()
+
+
+def test_a_step_that_is_both_sampled_and_checked_is_read_once(monkeypatch):
+    calls = []
+
+    def count(owner, name):
+        function = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *x: (calls.append(name), function(*x))[1])
+
+    count(forward, "copy_nodes")
+    count(SizeProbe, "prepare")
+    task = Task()
+    with task.watch() as run:
+        task.step()
+        assert observers.state.observers == (run._recorder,)
+    assert sorted(calls) == ["copy_nodes", "prepare"]
+    assert len(run.record.samples) == len(run._recorder.checkups.evidence.checkups) == 1
+
+
+class Interrupter:
+    """Raises KeyboardInterrupt at the n-th line that runs, as the stop button might."""
+
+    def __init__(self, at):
+        self.at, self.lines = at, 0
+
+    def __call__(self, frame, event, argument):
+        # A tracer sees a `with` line again just before its exit, where no real interrupt lands.
+        text = linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip()
+        if event == "line" and not text.startswith("with "):
+            self.lines += 1
+            if self.lines == self.at:
+                raise KeyboardInterrupt
+        return self if frame.f_code.co_filename.startswith(provenance.PACKAGE) else None
+
+    def train(self, task):
+        previous = sys.gettrace()
+        sys.settrace(self)
+        try:
+            task.step()
+            task.step()
+        finally:
+            sys.settrace(previous)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("is_caught_inside", [False, True])
+@pytest.mark.parametrize("has_optimizer", [True, False])
+def test_an_interrupt_at_any_moment_leaves_a_usable_run(has_optimizer, is_caught_inside, tmp_path):
+    def interrupted(interrupter):
+        task = Task(lambda: (nn.Sequential(nn.Linear(2, 3), nn.ReLU()), mg.randn(4, 2)))
+        run = mg.watch(task.model, task.optimizer if has_optimizer else None, show=False, every=1)
+        with contextlib.suppress(KeyboardInterrupt), run:
+            task.step()
+            with contextlib.suppress(*[KeyboardInterrupt] * is_caught_inside):
+                interrupter.train(task)
+            task.step()
+        return task, run
+
+    interrupted(counter := Interrupter(at=0))
+    for line in range(1, counter.lines, counter.lines // INTERRUPTS):
+        task, run = interrupted(Interrupter(line))
+        assert observers.state.observers == ()
+        run.save(tmp_path / "run.json")
+        steps = mg.load_run(tmp_path / "run.json").steps
+        with run:
+            task.step()
+            task.step()
+        assert (run.status, run.steps, run.record.events) == ("finished", steps + 2, [])
+        assert [sample.step for sample in run.record.samples[-2:]] == [steps + 1, steps + 2]
+        assert run.history["loss"].steps[-2:] == [steps + 1, steps + 2]

@@ -71,9 +71,13 @@ DAMAGE = {
     "web page": lambda: b"<!DOCTYPE html><html>",
     "use mg.load": lambda: b'{"weight": [1, 2]}',
     "version 2": lambda: edited("version", to=2),
-    "at steps, expected a count": lambda: edited("run", "steps", to=10**30),
+    r"Expected `int` <= 9007199254740992 - at `\$.steps`": lambda: edited(
+        "run", "steps", to=10**30
+    ),
     "data for step 3": lambda: edited("run", "steps", to=1),
-    "at series/loss/values/1": lambda: edited("run", "series", "loss", "values", 1, to="low"),
+    r"Expected `float`, got `str` - at `\$.series\[...\].values\[1\]`": lambda: edited(
+        "run", "series", "loss", "values", 1, to="low"
+    ),
     "do not match": lambda: edited("run", "series", "loss", "values", to=[1.0]),
     "out of order": lambda: edited("run", "samples", 0, "step", to=3),
     "needs 1000000000000 bytes": lambda: edited(
@@ -82,7 +86,8 @@ DAMAGE = {
     "graph that is not there": lambda: edited("run", "samples", 0, "graph", "graph", to=5),
     "lacks its axes": lambda: edited("run", "graphs", 0, "nodes", 1, 5, to=[0, "1"]),
     "rule that is not there": lambda: edited("run", "rules", to=[]),
-    "5,000 events": lambda: edited(
+    "'sizes' is missing": lambda: edited("run", "samples", 0, to={"step": 1, "surprise": 0}),
+    r"length <= 200 - at `\$.events`": lambda: edited(
         "run", "events", to=[{"step": 1, "kind": "", "text": ""}] * 5000
     ),
 }

@@ -1,22 +1,17 @@
 """Convolution filters, feature maps and image-shaped weights, as small pictures."""
 
-from __future__ import annotations
-
 import base64
 import math
 
 import numpy as np
 
-from minigrad.recording.training.forward import ForwardPass, Use
-from minigrad.recording.training.measure import Later
+from minigrad.recording.training.forward import ForwardGraph, Use
+from minigrad.recording.training.model import WatchedLayer
 from minigrad.recording.training.probes.base import Probe
-from minigrad.recording.training.records import Picture, Sample
-from minigrad.recording.training.subject import Layer
+from minigrad.recording.training.records import MAX_PICTURES, MAX_TILES, Picture
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array
 
-MAX_PICTURES = 8
-MAX_TILES = 16
 MAX_SIDE = 32  # pixels; a larger image is shown with every second or third one
 SMALLEST_IMAGE_SIDE = 8
 
@@ -24,11 +19,8 @@ SMALLEST_IMAGE_SIDE = 8
 class PictureProbe(Probe):
     """Pictures of the layers nearest the input, where they mean the most."""
 
-    def prepare(self) -> None:
-        self._pictures: list[Later[Picture]] = []
-
-    def before_backward(self, forward: ForwardPass) -> None:
-        for layer in self.subject.detailed_layers:
+    def before_backward(self, forward: ForwardGraph) -> None:
+        for layer in self.model.detailed_layers:
             weights, use = layer.parameters[0].weights(), forward.uses.get(layer)
             with backend.using(backend.device_of(weights)):
                 if weights.ndim == 4:
@@ -37,20 +29,17 @@ class PictureProbe(Probe):
                 elif weights.ndim == 2 and use:
                     self._add_templates(layer, weights, use)
 
-    def write(self, sample: Sample) -> None:
-        sample.pictures = [picture() for picture in self._pictures]
-
-    def _add_filters(self, layer: Layer, weights: Array) -> None:
+    def _add_filters(self, layer: WatchedLayer, weights: Array) -> None:
         if weights.shape[1] in (1, 3):
             self._add(layer, "Filters", weights)
         else:
             self._add(layer, "Filters, on the first input channel", weights[:, :1])
 
-    def _add_feature_maps(self, layer: Layer, output: Array | None) -> None:
+    def _add_feature_maps(self, layer: WatchedLayer, output: Array | None) -> None:
         if output is not None and output.ndim == 4 and output.size:
             self._add(layer, "Feature maps of the batch's first example", output[0][:, None])
 
-    def _add_templates(self, layer: Layer, weights: Array, use: Use) -> None:
+    def _add_templates(self, layer: WatchedLayer, weights: Array, use: Use) -> None:
         """A unit that reads a flattened image has one weight for each pixel."""
         if not use.reads_input or layer.kind not in ("Linear", "tensor"):
             return
@@ -62,12 +51,12 @@ class PictureProbe(Probe):
                 images = weights[:MAX_TILES].reshape(-1, colors, side, side)
                 self._add(layer, "Each unit's weights, as an image", images)
 
-    def _add(self, layer: Layer, caption: str, images: Array) -> None:
+    def _add(self, layer: WatchedLayer, caption: str, images: Array) -> None:
         """`images` has the axes tile, color, height and width."""
-        if len(self._pictures) < MAX_PICTURES and images.size:
+        if len(self.sample.pictures) < MAX_PICTURES and images.size:
             stride = math.ceil(max(images.shape[2:]) / MAX_SIDE)
             tiles = self.transfers.array(images[:MAX_TILES, :, ::stride, ::stride])
-            self._pictures.append(lambda: _picture(layer.name, caption, tiles()))
+            self.sample.pictures.append(self.transfers.then(_picture, layer.name, caption, tiles))
 
 
 def _picture(layer: str, caption: str, tiles: Array) -> Picture:

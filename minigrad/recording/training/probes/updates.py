@@ -1,7 +1,5 @@
 """What the optimizer does: the size of its state, and a few weights followed through its rule."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterator, Mapping
@@ -12,49 +10,70 @@ import numpy as np
 
 from minigrad.engine import Tensor
 from minigrad.optim.terms import explain_step
-from minigrad.recording.training.measure import Later, TransferBatch
+from minigrad.recording.training.model import WatchedParameter
 from minigrad.recording.training.probes.base import Probe
-from minigrad.recording.training.records import MAX_RULES, FollowedWeight, Line, Sample, Update
-from minigrad.recording.training.subject import Parameter
+from minigrad.recording.training.records import (
+    MAX_RULES,
+    MAX_STATES,
+    FollowedWeight,
+    RuleLine,
+    Update,
+)
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape
-
-MAX_STATES = 9  # of one parameter
 
 
 class UpdateProbe(Probe):
     """Follows three weights from the middle of each parameter, and one that the user chose."""
 
     def before_update(self) -> None:
-        self._followers = {
-            parameter: [
-                _Follower(parameter, flat, self.subject.optimizer, self.transfers)
-                for flat in _positions(parameter.shape, parameter.chosen)
-            ]
-            for layer in self.subject.detailed_layers
-            for parameter in layer.parameters
-            if math.prod(parameter.shape)
+        self._followed = {
+            p: {flat: self._follow(p, flat) for flat in _positions(p.shape, p.chosen)}
+            for p in self.model.detailed_parameters()
+            if math.prod(p.shape)
         }
 
     def after_update(self) -> None:
-        self._state_sizes = {}
-        for parameter, followers in self._followers.items():
-            state = dict(list(_state_of(self.subject.optimizer, parameter))[:MAX_STATES])
-            self._state_sizes[parameter] = {key: self.transfers.size(x) for key, x in state.items()}
-            for follower in followers:
-                follower.after_update(state)
-
-    def write(self, sample: Sample) -> None:
-        for parameter, followers in self._followers.items():
-            rule = self._place_of(followers[0].rule)
-            weights: dict[tuple[int, ...], FollowedWeight] = {}
-            for follower in followers:
-                for weight in follower.weights(with_terms=rule is not None):
+        for parameter, parts in self._followed.items():
+            state = dict(list(_state_of(self.model.optimizer, parameter))[:MAX_STATES])
+            sizes = {key: self.transfers.size(array) for key, array in state.items()}
+            state = {k: x for k, x in state.items() if x.shape == parameter.shape or x.size == 1}
+            weights: dict[Shape, FollowedWeight] = {}
+            for flat, part in parts.items():
+                after = self._pick(parameter.weights(), flat)
+                pieces = {key: self._pick(array, flat) for key, array in state.items()}
+                for i, weight in enumerate(part.weights):
+                    weight.after, weight.state = after[i], {k: x[i] for k, x in pieces.items()}
                     weights.setdefault(tuple(weight.index), weight)
-            sizes = {key: size() for key, size in self._state_sizes[parameter].items()}
-            sample.updates[parameter.name] = Update(sizes, rule, list(weights.values()))
+            self.sample.updates[parameter.name] = Update(sizes, part.rule, list(weights.values()))
 
-    def _place_of(self, rule: list[Line]) -> int | None:
+    def _follow(self, parameter: WatchedParameter, flat: range) -> Update:
+        """The weights at these positions, as far as they are known before the update."""
+        source, gradient, optimizer = parameter.source, parameter.gradient(), self.model.optimizer
+        terms = explain_step(optimizer, source, _slice(flat)) if isinstance(source, Tensor) else []
+        rule = self._place_of([RuleLine(x.key, x.symbol, x.name, x.formula) for x in terms])
+        lines = [self._for_each(term.value, flat) for term in terms if rule is not None]
+        before = self._pick(parameter.weights(), flat)
+        grads = [None] * len(flat) if gradient is None else self._pick(gradient, flat)
+        weights = [
+            FollowedWeight(list(index), before[i], grads[i], math.nan, {}, [x[i] for x in lines])
+            for i, index in enumerate(_indices(flat, parameter.shape))
+        ]
+        return Update({}, rule, weights)
+
+    def _pick(self, array: Array, flat: range) -> list[float]:
+        with backend.using(backend.device_of(array)):
+            return self._for_each(
+                array.reshape(-1)[_slice(flat)] if array.size > 1 else array, flat
+            )
+
+    def _for_each(self, numbers: Array | float, flat: range) -> list[float]:
+        """A number for each weight, from an array of them or from one that they share."""
+        if isinstance(numbers, (int, float)):
+            return [float(numbers)] * len(flat)
+        return self.transfers.numbers(numbers) * (len(flat) // numbers.size)
+
+    def _place_of(self, rule: list[RuleLine]) -> int | None:
         """A rule's text is the same from step to step, so the record holds it once."""
         rules = self.record.rules
         for place, known in enumerate(rules):
@@ -66,52 +85,9 @@ class UpdateProbe(Probe):
         return None
 
 
-class _Follower:
-    """Some weights of one parameter, through one update. It is made just before that update."""
-
-    def __init__(self, parameter: Parameter, flat: range, optimizer: Any, transfers: TransferBatch):
-        positions = slice(flat.start, flat.stop, flat.step)  # a slice needs no upload to a GPU
-        self._parameter, self._positions, self._transfers = parameter, positions, transfers
-        self._indices = _indices(flat, parameter.shape)
-        source, gradient = parameter.source, parameter.gradient()
-        terms = explain_step(optimizer, source, positions) if isinstance(source, Tensor) else []
-        self.rule = [Line(term.key, term.symbol, term.name, term.formula) for term in terms]
-        self._terms = [self._later(term.value) for term in terms]
-        self._before = self._pick(parameter.weights())
-        self._gradient = None if gradient is None else self._pick(gradient)
-
-    def after_update(self, state: dict[str, Array]) -> None:
-        self._after = self._pick(self._parameter.weights())
-        self._state = {
-            key: self._pick(array) if array.shape == self._parameter.shape else self._later(array)
-            for key, array in state.items()
-            if array.shape == self._parameter.shape or array.size == 1
-        }
-
-    def weights(self, with_terms: bool) -> Iterator[FollowedWeight]:
-        terms = [term() for term in self._terms] if with_terms else []
-        state = {key: numbers() for key, numbers in self._state.items()}
-        for i, index in enumerate(self._indices):
-            yield FollowedWeight(
-                index=list(index),
-                before=self._before()[i],
-                gradient=self._gradient()[i] if self._gradient else None,
-                after=self._after()[i],
-                state={key: numbers[i] for key, numbers in state.items()},
-                terms=[numbers[i] for numbers in terms],
-            )
-
-    def _pick(self, array: Array) -> Later[list[float]]:
-        with backend.using(backend.device_of(array)):
-            return self._later(array.reshape(-1)[self._positions])
-
-    def _later(self, numbers: Array | float) -> Later[list[float]]:
-        """A number for each weight, from an array of them or from one that they share."""
-        count = len(self._indices)
-        if isinstance(numbers, (int, float)):
-            return lambda: [float(numbers)] * count
-        array, copies = self._transfers.array(numbers), count // numbers.size
-        return lambda: array().astype(float).ravel().tolist() * copies
+def _slice(flat: range) -> slice:
+    """Unlike an array of positions, a slice needs no upload to a GPU."""
+    return slice(flat.start, flat.stop, flat.step)
 
 
 @functools.lru_cache(maxsize=256)
@@ -139,7 +115,7 @@ def _indices(flat: range, shape: Shape) -> list[Shape]:
     return [tuple(map(int, np.unravel_index(position, shape))) for position in flat]
 
 
-def _state_of(optimizer: Any, parameter: Parameter) -> Iterator[tuple[str, Array]]:
+def _state_of(optimizer: Any, parameter: WatchedParameter) -> Iterator[tuple[str, Array]]:
     """What an optimizer keeps for a parameter: in `state`, or in a list or dict of its own."""
     attributes = getattr(optimizer, "__dict__", {})
     tensor = parameter.source

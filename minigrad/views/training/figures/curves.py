@@ -1,7 +1,5 @@
 """Figures of the loss and the other curves, for one run or several."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any

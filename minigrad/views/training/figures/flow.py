@@ -1,7 +1,5 @@
 """Figures of gradient flow, and the overview that stands in for the whole dashboard."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -9,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from minigrad.recording.training.records import RunRecord, Sample
+from minigrad.recording.training.records import RunRecord, StepSample
 from minigrad.views.charts import style
 from minigrad.views.common.colors import DANGER, GOOD, GRADIENT, MUTED, VALUE
 from minigrad.views.training.figures import curves
@@ -19,7 +17,7 @@ _MAX_LABELS = 24
 
 
 def overview_figure(
-    record: RunRecord, sample: Sample | None, title: str, into: Figure | None = None
+    record: RunRecord, sample: StepSample | None, title: str, into: Figure | None = None
 ) -> Figure:
     """The loss above the gradient flow. Every run in a notebook ends with this, so it is quick."""
     figure = style.new_figure(5.4, into, tidy=False)
@@ -32,7 +30,7 @@ def overview_figure(
     return figure
 
 
-def flow_figure(record: RunRecord, sample: Sample, into: Figure | None = None) -> Figure:
+def flow_figure(record: RunRecord, sample: StepSample, into: Figure | None = None) -> Figure:
     """Gradient size by layer, at one step and over time, and the update-to-weight ratio."""
     names = _rows(record)
     heights = [1 + 0.22 * min(len(names), _MAX_LABELS)] + [2.0] * len(sample.through_time)
@@ -61,7 +59,7 @@ def _rows(record: RunRecord) -> list[str]:
     return [parameter.name for parameter in (matrices if len(every) > 10 and matrices else every)]
 
 
-def _gradients(sample: Sample, names: list[str]) -> list[float | None]:
+def _gradients(sample: StepSample, names: list[str]) -> list[float | None]:
     return [sample.sizes[name].gradient if name in sample.sizes else None for name in names]
 
 
@@ -77,7 +75,7 @@ def _label_rows(axes: Axes, names: list[str], labelled: bool = False) -> None:
     axes.set_ylim(max(len(names), 1) - 0.5, -0.5)
 
 
-def _draw_sizes(axes: Axes, record: RunRecord, sample: Sample, names: list[str]) -> None:
+def _draw_sizes(axes: Axes, record: RunRecord, sample: StepSample, names: list[str]) -> None:
     style.dress(axes, f"Gradient size at step {sample.step:,}", "root mean square", grid="x")
     sizes = _gradients(sample, names)
     axes.set_xlim(*_size_range(record, names))
@@ -106,7 +104,7 @@ def _draw_history(axes: Axes, record: RunRecord, names: list[str]) -> None:
     _label_rows(axes, names)
 
 
-def _draw_ratios(axes: Axes, sample: Sample, names: list[str]) -> None:
+def _draw_ratios(axes: Axes, sample: StepSample, names: list[str]) -> None:
     style.dress(axes, "Update ÷ weight", "healthy in the band", grid="x")
     every = [sample.sizes.get(name) for name in names]
     ratios = [sizes.update / max(sizes.weight, 1e-30) if sizes else None for sizes in every]

@@ -1,7 +1,5 @@
 """The figure of one layer: its distributions, its idle units and its pictures."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Callable
 
@@ -12,22 +10,22 @@ from matplotlib.ticker import PercentFormatter
 
 from minigrad.recording.training.records import (
     Histogram,
-    Layer,
+    LayerInfo,
     ParameterInfo,
     Picture,
     RunRecord,
-    Sample,
+    StepSample,
 )
 from minigrad.views.charts import style
 from minigrad.views.common.colors import DANGER, GRADIENT, VALUE
 
-Reader = Callable[[Sample], Histogram | None]
+Reader = Callable[[StepSample], Histogram | None]
 
 
 def layer_figure(
     record: RunRecord,
-    sample: Sample,
-    layer: Layer,
+    sample: StepSample,
+    layer: LayerInfo,
     parameter: ParameterInfo,
     into: Figure | None = None,
 ) -> Figure:
@@ -40,7 +38,7 @@ def layer_figure(
     figure = style.new_figure(sum(heights), into)
     grid = figure.add_gridspec(len(heights), 3, height_ratios=heights)
 
-    def activations(moment: Sample) -> Histogram | None:
+    def activations(moment: StepSample) -> Histogram | None:
         found = moment.activations.get(layer.name)
         return found.histogram if found else None
 

@@ -1,7 +1,5 @@
 """The graph of one sampled step, with the sizes of its gradients."""
 
-from __future__ import annotations
-
 import io
 import math
 
@@ -9,8 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from minigrad.recording.graph.record import Graph
-from minigrad.recording.training.probes.node_gradients import MAX_NODES
-from minigrad.recording.training.records import RunRecord
+from minigrad.recording.training.records import MAX_GRAPH_NODES, RunRecord
 from minigrad.views.charts import style
 from minigrad.views.common.summary import Summary
 from minigrad.views.graph import still
@@ -23,7 +20,7 @@ def graph_figure(record: RunRecord, step: int, into: Figure | None = None) -> Fi
     sampled = {sample.step: sample.graph for sample in record.samples if sample.graph}
     if not sampled:
         raise ValueError(
-            f"this run recorded no graph. It may have had more than {MAX_NODES:,} nodes."
+            f"this run recorded no graph. It may have had more than {MAX_GRAPH_NODES:,} nodes."
         )
     step = min(sampled, key=lambda each: abs(each - step))
     graph = Graph.from_json(record.graphs[sampled[step].graph])
@@ -44,7 +41,7 @@ def _readings(graph: Graph, sizes: list[float | None]) -> Readings:
     return Readings(summaries, [None] * len(grads), grads, edge_grads)
 
 
-def _summary(shape: list[int], size: float) -> Summary:
+def _summary(shape: tuple[int, ...], size: float) -> Summary:
     flat = {"shape": shape, "mean": 0.0, "std": 0.0}
     if math.isfinite(size):
         return flat | {"std": size}

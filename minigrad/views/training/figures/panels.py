@@ -1,10 +1,8 @@
 """Choose a run's figure by the name of its panel."""
 
-from __future__ import annotations
-
 from matplotlib.figure import Figure
 
-from minigrad.recording.training.records import Layer, ParameterInfo, RunRecord, Sample
+from minigrad.recording.training.records import LayerInfo, ParameterInfo, RunRecord, StepSample
 from minigrad.views.training.figures import curves, flow, layers, node_gradients, updates
 
 PANELS = ("overview", "loss", "gradient flow", "layers", "optimizer", "graph")
@@ -39,7 +37,9 @@ def panel_figure(
     return updates.update_figure(record, sample, parameter.name, into)
 
 
-def _find(record: RunRecord, sample: Sample, name: str | None) -> tuple[Layer, ParameterInfo]:
+def _find(
+    record: RunRecord, sample: StepSample, name: str | None
+) -> tuple[LayerInfo, ParameterInfo]:
     """The first parameter with this name, or in the layer with this name."""
     detailed = [
         (layer, parameter)

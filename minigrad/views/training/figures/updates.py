@@ -1,7 +1,5 @@
 """The figure of what the optimizer does to one weight."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable
@@ -11,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from minigrad.recording.training.records import FollowedWeight, Line, RunRecord, Sample
+from minigrad.recording.training.records import FollowedWeight, RuleLine, RunRecord, StepSample
 from minigrad.views.charts import style
 from minigrad.views.common.colors import GRADIENT, INK, MUTED, VALUE
 
@@ -24,12 +22,12 @@ class Piece(NamedTuple):
 
     title: str
     value: Callable[[FollowedWeight], float | None]
-    size: Callable[[Sample], float | None]
+    size: Callable[[StepSample], float | None]
     color: str = VALUE
 
 
 def update_figure(
-    record: RunRecord, sample: Sample, name: str, into: Figure | None = None
+    record: RunRecord, sample: StepSample, name: str, into: Figure | None = None
 ) -> Figure:
     """The update rule with one step's numbers, above each piece of state over time."""
     update = sample.updates[name]
@@ -47,7 +45,7 @@ def update_figure(
     return figure
 
 
-def rule_rows(lines: list[Line], weight: FollowedWeight) -> list[tuple[str, str, str]]:
+def rule_rows(lines: list[RuleLine], weight: FollowedWeight) -> list[tuple[str, str, str]]:
     """A row for each line of the rule: its name, its formula, and that formula in numbers."""
     symbols = {line.key: line.symbol for line in lines}
     numbers = {
@@ -73,7 +71,7 @@ def _filled(formula: str, texts: dict[str, str]) -> str:
 
 
 def _pieces(name: str, states: list[str]) -> list[Piece]:
-    def size_of(part: str) -> Callable[[Sample], float | None]:
+    def size_of(part: str) -> Callable[[StepSample], float | None]:
         return lambda sample: getattr(sample.sizes.get(name), part, None)
 
     def state(key: str) -> Piece:

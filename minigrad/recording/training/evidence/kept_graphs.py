@@ -1,23 +1,22 @@
 """Notice that the graphs of earlier steps are still alive, as after `total += loss`."""
 
-from __future__ import annotations
-
 import itertools
 import traceback
 import weakref
 from collections import deque
-from collections.abc import Iterator
 
-from minigrad.diagnose.evidence.records import Loop
 from minigrad.engine import Tensor
-from minigrad.engine.graph import Node, backward_order
+from minigrad.engine.graph import Node
+from minigrad.recording.graph.nodes import walk
+from minigrad.recording.training.evidence.records import Loop
+from minigrad.recording.training.model import tensors_in
 from minigrad.runtime import provenance
 
 STEPS = 16  # a graph that outlives this many is being kept
 CALLERS = 3  # of backward(), whose variables are searched
 
 
-class Leftovers:
+class KeptGraphs:
     """Holds a weak reference into the graph of each recent step."""
 
     def __init__(self, loop: Loop) -> None:
@@ -50,16 +49,7 @@ def _holder(node: Node) -> str | None:
     """The user's variable through which `node` can still be reached."""
     for frame, _ in itertools.islice(traceback.walk_stack(provenance.user_frame()), CALLERS):
         for name, value in {**frame.f_globals, **frame.f_locals}.items():
-            roots = [tensor.node for tensor in _tensors_in(value) if tensor.grad_fn]
-            if not name.startswith("_") and node in backward_order(roots):
+            roots = (tensor for _, tensor in tensors_in(name, value) if tensor.grad_fn)
+            if not name.startswith("_") and node in walk(roots):
                 return name
     return None
-
-
-def _tensors_in(value: object, depth: int = 2) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif depth and type(value) in (list, tuple, dict):
-        members = list(value.values() if isinstance(value, dict) else value)  # type: ignore[call-overload]
-        for member in members[-4 * STEPS :]:
-            yield from _tensors_in(member, depth - 1)

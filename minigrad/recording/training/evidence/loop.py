@@ -4,19 +4,20 @@ Every write to a tensor stamps its version. So comparing stamps tells what has h
 between two events, with no look at the numbers and whether or not an optimizer did it.
 """
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping
+import math
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from minigrad import nn
-from minigrad.diagnose.evidence.operations import LineNames
-from minigrad.diagnose.evidence.records import Loop, ParameterHistory
 from minigrad.engine import Tensor
-from minigrad.nn.module import TABLES
-from minigrad.recording.training.subject import Parameter
+from minigrad.recording.graph.nodes import line_text
+from minigrad.recording.training.evidence.kept_graphs import KeptGraphs
+from minigrad.recording.training.evidence.modes import Modes
+from minigrad.recording.training.evidence.records import Loop, ParameterHistory
+from minigrad.recording.training.model import WatchedModel, WatchedParameter
+from minigrad.recording.training.records import Sizes
 from minigrad.runtime import backend, provenance
+
+ALIKE = 1e-5  # units that differ by less than this share of their size differ by rounding
 
 Stamp = Any  # equal for as long as nothing is written
 
@@ -36,21 +37,24 @@ def gradient_stamp(source: Tensor | list[Any]) -> Stamp:
     )
 
 
-class Account:
+class ParameterTracker:
     """One parameter: its history, and how it looked at the last event."""
 
-    def __init__(self, parameter: Parameter, hidden_in: str | None = None) -> None:
+    def __init__(self, parameter: WatchedParameter) -> None:
         self.parameter, self.source = parameter, parameter.source
-        self.history = ParameterHistory(parameter.name, parameter.shape, hidden_in=hidden_in)
+        self.history = ParameterHistory(
+            parameter.name, parameter.shape, hidden_in=parameter.hidden_in
+        )
+        self.is_clipped = False  # since the latest checkup began
         self.has_distinct_units = False  # once they have come apart, they are not compared again
         self.restart()
 
     def restart(self) -> None:
         self.weights, self.gradient = weight_stamp(self.source), gradient_stamp(self.source)
         self.is_pending = False  # .grad holds something that no update has used
-        self.is_spent = False  # .grad holds something that an update has used
+        self.is_used = False  # .grad holds something that an update has used
 
-    def before_pass(self) -> None:
+    def catch_up(self) -> None:
         history = self.history
         if (weights := weight_stamp(self.source)) != self.weights:
             self.weights, history.has_moved = weights, True
@@ -58,7 +62,7 @@ class Account:
                 self._count_update()
         if (gradient := gradient_stamp(self.source)) != self.gradient:
             history.discarded += self.is_pending
-            self.gradient, self.is_pending, self.is_spent = gradient, False, False
+            self.gradient, self.is_pending, self.is_used = gradient, False, False
 
     def after_pass(self) -> None:
         if (gradient := gradient_stamp(self.source)) != self.gradient:
@@ -71,52 +75,68 @@ class Account:
             self._count_update()
         self.is_pending = False
 
+    def note_checkup(self, sizes: Sizes, spreads: list[float]) -> bool:
+        """Say whether its units have always been alike. `spreads` are their differences."""
+        self.history.has_moved |= sizes.update != 0  # even by a write to `.array`
+        self.has_distinct_units |= not min(spreads, default=math.inf) <= ALIKE * sizes.weight
+        return not self.has_distinct_units
+
     def _count_update(self) -> None:
         history = self.history
         history.updates += 1
-        history.piled = history.piled + 1 if self.is_spent else 0
+        history.piled = history.piled + 1 if self.is_used else 0
         history.discarded = 0
-        self.is_pending, self.is_spent = False, True
+        self.is_pending, self.is_used = False, True
 
 
-class Ledger:
-    """Keeps the counts in `loop` for a model's parameters and for those that hide in it."""
+class LoopCounter:
+    """Keeps the counts in `loop`. That takes time, so it is only `is_on` around the checkups."""
 
-    def __init__(
-        self, parameters: list[Parameter], modules: dict[str, nn.Module], optimizer: Any
-    ) -> None:
-        self.accounts = [Account(parameter) for parameter in parameters]
-        self.by_id = {id(account.source): account for account in self.accounts}
-        for attribute, name, tensor in _hidden(modules):
-            if id(tensor) not in self.by_id:
-                self.by_id[id(tensor)] = Account(Parameter(name, tensor), hidden_in=attribute)
-                self.accounts.append(self.by_id[id(tensor)])
-        self.loop = Loop([account.history for account in self.accounts])
-        self._watched = optimizer
+    def __init__(self, model: WatchedModel) -> None:
+        self.trackers = [ParameterTracker(parameter) for parameter in model.with_hidden]
+        self.by_id = {id(tracker.source): tracker for tracker in self.trackers}
+        self.loop = Loop([tracker.history for tracker in self.trackers])
+        self.modes, self._kept_graphs = Modes(model.models, self.loop), KeptGraphs(self.loop)
+        self.is_on = False
+        self.previous_pass = 0  # a node id that was drawn then
+        self._watched = model.optimizer
         self._last_gradients: WeakKeyDictionary[Any, list[Stamp]] = WeakKeyDictionary()
-        self._passes_at_last_step = 0
-        self._lines = LineNames()
+        self._passes_at_last_step = self._updates = 0
 
-    def restart(self) -> None:
-        """Begin to count again, after some steps that were not looked at."""
-        self._last_gradients.clear()
-        for account in self.accounts:
-            account.restart()
+    def switch(self, on: bool) -> None:
+        if on and not self.is_on:  # what happened meanwhile was not seen
+            self._last_gradients.clear()
+            for tracker in self.trackers:
+                tracker.restart()
+        self.is_on = on
 
-    def before_pass(self) -> None:
-        for account in self.accounts:
-            account.before_pass()
+    def catch_up(self) -> None:
+        """Count what has happened to the parameters since the last pass."""
+        if self.is_on:
+            for tracker in self.trackers:
+                tracker.catch_up()
+            updates, self._updates = self._updates, self.loop.updates
+            if updates != self._updates:
+                self.modes.note_update()
+
+    def before_pass(self, loss: Any, step: int) -> None:
+        self.modes.note_pass()
+        if self.is_on and isinstance(loss, Tensor):
+            self._kept_graphs.note(loss, step)
 
     def after_pass(self, is_ours: bool) -> None:
-        if not is_ours:
+        self.previous_pass = provenance.next_id()
+        if self.is_on and is_ours:
+            self.loop.passes += 1
+            self.loop.backward_line = line_text(provenance.user_source())
+            for tracker in self.trackers:
+                tracker.after_pass()
+        elif self.is_on:
             self.loop.other_passes += 1
-            return
-        self.loop.passes += 1
-        self.loop.backward_line = self._lines[provenance.user_source()]
-        for account in self.accounts:
-            account.after_pass()
 
     def before_step(self, optimizer: Any) -> None:
+        for tracker in self.trackers:
+            tracker.is_clipped |= gradient_stamp(tracker.source) != tracker.gradient
         loop, tensors = self.loop, _held_by(optimizer)
         last = self._last_gradients.get(optimizer, [])
         last += [None] * (len(tensors) - len(last))
@@ -126,8 +146,8 @@ class Ledger:
         if not is_ours and (is_useful or self._watched is not None):
             return  # it trains some other model
         loop.optimizer = type(optimizer).__name__
-        loop.step_line = self._lines[provenance.user_source()]
-        loop.strangers = sum(
+        loop.step_line = line_text(provenance.user_source())
+        loop.foreign_tensors = sum(
             id(x) not in self.by_id and x.requires_grad and gradient_stamp(x) in (None, stamp)
             for x, stamp in pairs
         )
@@ -140,23 +160,18 @@ class Ledger:
         tensors = _held_by(optimizer)
         self._last_gradients[optimizer] = [gradient_stamp(tensor) for tensor in tensors]
         for tensor in tensors:
-            if account := self.by_id.get(id(tensor)):
-                account.history.in_optimizer = True
-                if account.gradient is None and weight_stamp(tensor) != account.weights:
+            if tracker := self.by_id.get(id(tensor)):
+                tracker.history.in_optimizer = True
+                if tracker.gradient is None and weight_stamp(tensor) != tracker.weights:
                     self.loop.idle_steps = 0  # it moves them with no gradient, as a random search
-                account.after_step()
-
-    def note_flags(self) -> None:
-        """Bring up to date what seldom changes."""
-        for account in self.accounts:
-            account.history.is_trainable = getattr(account.source, "requires_grad", True)
+                tracker.after_step()
 
     def _is_fresh(self, tensor: Tensor, at_last_step: Stamp) -> bool:
         stamp = gradient_stamp(tensor)
         if stamp is None or stamp == at_last_step:
             return False
-        account = self.by_id.get(id(tensor))
-        if account and account.is_pending and stamp == account.gradient:
+        tracker = self.by_id.get(id(tensor))
+        if tracker and tracker.is_pending and stamp == tracker.gradient:
             return True
         # Something else wrote it: clipping, the user, or zero_grad(set_to_none=False).
         assert tensor._grad is not None
@@ -165,23 +180,3 @@ class Ledger:
 
 def _held_by(optimizer: Any) -> list[Tensor]:
     return [tensor for group in optimizer.param_groups for tensor in group["params"]]
-
-
-def _hidden(modules: dict[str, nn.Module]) -> Iterator[tuple[str, str, Tensor]]:
-    """Trainable tensors in plain attributes, each with the attribute and a name."""
-    for path, module in modules.items():
-        for attribute, value in vars(module).items():
-            if attribute not in TABLES:
-                full = f"{path}.{attribute}" if path else attribute
-                yield from ((full, name, tensor) for name, tensor in _trainable(full, value))
-
-
-def _trainable(name: str, value: Any, depth: int = 2) -> Iterator[tuple[str, Tensor]]:
-    if isinstance(value, Tensor):
-        if value.requires_grad and value.is_leaf:
-            yield name, value
-    elif isinstance(value, nn.Module):
-        yield from value.named_parameters(prefix=name)
-    elif depth and isinstance(value, list | tuple | Mapping) and len(value) <= 1000:
-        for key, member in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _trainable(f"{name}[{key!r}]", member, depth - 1)

@@ -1,8 +1,7 @@
 """What is being watched: a model's parameters, grouped into layers, and its optimizer."""
 
-from __future__ import annotations
-
 import operator
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -10,10 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from minigrad.engine import Tensor
-from minigrad.engine.graph import Node
 from minigrad.nn import Module
+from minigrad.nn.module import TABLES
 from minigrad.optim import Optimizer
-from minigrad.recording.training import records
+from minigrad.recording.graph.nodes import is_library_layer, walk
+from minigrad.recording.training.records import LayerInfo, ParameterInfo
 from minigrad.runtime import provenance
 from minigrad.runtime.backend import Array
 from minigrad.scalar import Value
@@ -22,18 +22,19 @@ T = TypeVar("T")
 
 MAX_LAYERS = 128  # of a deeper model, this many are watched, evenly spread
 MAX_DETAILED_LAYERS = 24  # and this many get histograms, pictures and the optimizer's state
+MAX_MEMBERS = 1000  # of a list or dict that is searched for tensors
 
-_NODES = (Node, Value)
 _NUMBERS = (float, int, np.floating)
 
 
 @dataclass(eq=False)
-class Parameter:
+class WatchedParameter:
     """A tensor with its name. All the `Value`s of a scalar model count as one vector."""
 
     name: str
     source: Tensor | list[Value]
     chosen: tuple[int, ...] | None = None  # an element that the user wants to follow
+    hidden_in: str | None = None  # the attribute that keeps it out of `model.parameters()`
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -51,20 +52,20 @@ class Parameter:
 
 
 @dataclass(eq=False)
-class Layer:
+class WatchedLayer:
     """Parameters that work together. `module` is None if they are loose tensors."""
 
     name: str
     kind: str
-    parameters: list[Parameter]
+    parameters: list[WatchedParameter]
     module: Module | None = None
 
-    def describe(self) -> records.Layer:
-        shapes = [records.ParameterInfo(p.name, list(p.shape)) for p in self.parameters]
-        return records.Layer(self.name, self.kind, shapes)
+    def describe(self) -> LayerInfo:
+        shapes = [ParameterInfo(p.name, list(p.shape)) for p in self.parameters]
+        return LayerInfo(self.name, self.kind, shapes)
 
 
-class Subject:
+class WatchedModel:
     """A module, or a list or dict of tensors or Values, with its optimizer if it has one."""
 
     def __init__(self, model: Any, optimizer: Any = None) -> None:
@@ -73,7 +74,8 @@ class Subject:
                 f"watch takes one optimizer after the model, not a {type(optimizer).__name__}. "
                 "Put several tensors in one list, and give each optimizer a watch of its own."
             )
-        layers = list(_layers_of(model))
+        members = _members(model)
+        layers = list(_layers_of(members))
         if not layers:
             raise ValueError(
                 "there are no parameters to watch. If you passed model.parameters(), the "
@@ -85,13 +87,14 @@ class Subject:
         self.layers = spread(layers, MAX_LAYERS)
         self.detailed_layers = spread(self.layers, MAX_DETAILED_LAYERS)
         self.parameters = [parameter for layer in layers for parameter in layer.parameters]
-        self._leaves = {
-            id(leaf)
-            for parameter in self.parameters
-            for leaf in (
-                parameter.source if isinstance(parameter.source, list) else [parameter.source]
-            )
-        }
+        sources = [p.source if isinstance(p.source, list) else [p.source] for p in self.parameters]
+        self._leaves = {id(leaf) for source in sources for leaf in source}
+        self.models = {name: member for name, member in members if isinstance(member, Module)}
+        modules = [pair for name, x in self.models.items() for pair in x.named_modules(prefix=name)]
+        hidden = {id(p.source): p for p in _hidden(modules) if id(p.source) not in self._leaves}
+        self.with_hidden = [*self.parameters, *hidden.values()]
+        self.names = {id(module): path for path, module in modules}  # and parameters, by their ids
+        self.names |= {id(parameter.source): parameter.name for parameter in self.with_hidden}
 
     def rate_groups(self) -> list[dict[str, Any]]:
         """The dicts that hold an "lr": parameter groups, or a plain object's attributes."""
@@ -99,9 +102,12 @@ class Subject:
         groups = getattr(self.optimizer, "param_groups", [attributes])
         return [group for group in groups if isinstance(group.get("lr"), _NUMBERS)]
 
+    def detailed_parameters(self) -> list[WatchedParameter]:
+        return [parameter for layer in self.detailed_layers for parameter in layer.parameters]
+
     def follow(self, name: str, index: int | tuple[int, ...]) -> None:
         """Choose one element of a parameter to be followed through the optimizer."""
-        known = {p.name: p for layer in self.detailed_layers for p in layer.parameters}
+        known = {parameter.name: parameter for parameter in self.detailed_parameters()}
         if name not in known:
             raise ValueError(f"there is no parameter {name!r}. Choose from {', '.join(known)}.")
         shape, places = known[name].shape, tuple(map(operator.index, np.atleast_1d(index)))
@@ -116,21 +122,13 @@ class Subject:
 
     def is_behind(self, losses: Iterable[Tensor | Value]) -> bool:
         """Whether a backward pass from these losses reaches any of the parameters."""
-        unexplored: list[Node | Value] = [x if isinstance(x, Value) else x.node for x in losses]
-        seen = set(unexplored)
-        while unexplored:
-            node = unexplored.pop()
-            if node.op is None:
-                if id(node if isinstance(node, Value) else node.owner()) in self._leaves:
-                    return True
-                continue
-            for argument in node.arguments:
-                if isinstance(argument, _NODES) and argument not in seen:
-                    seen.add(argument)
-                    unexplored.append(argument)
-        return False
+        return any(
+            id(node if isinstance(node, Value) else node.owner()) in self._leaves
+            for node in walk(losses)
+            if node.op is None
+        )
 
-    def sort_by_depth(self, used: list[Layer]) -> None:
+    def sort_by_depth(self, used: list[WatchedLayer]) -> None:
         """Put these layers in this order. Others, such as frozen ones, stay where they are."""
         for layers in (self.layers, self.detailed_layers):
             in_order = (layer for layer in used if layer in layers)
@@ -144,12 +142,12 @@ def spread(items: list[T], limit: int) -> list[T]:
     return [items[round(i * (len(items) - 1) / (limit - 1))] for i in range(limit)]
 
 
-def _layers_of(model: Any) -> Iterator[Layer]:
+def _layers_of(members: list[tuple[str, Any]]) -> Iterator[WatchedLayer]:
     """Walk over modules and loose tensors, taking each tensor once and under a name of its own."""
     names: set[str] = set()
     taken: set[int] = set()
 
-    def claim(tensors: Iterable[tuple[str, Tensor]]) -> list[Parameter]:
+    def claim(tensors: Iterable[tuple[str, Tensor]]) -> list[WatchedParameter]:
         parameters = []
         for name, tensor in tensors:
             if id(tensor) not in taken:
@@ -157,10 +155,9 @@ def _layers_of(model: Any) -> Iterator[Layer]:
                     name += "′"
                 names.add(name)
                 taken.add(id(tensor))
-                parameters.append(Parameter(name, tensor))
+                parameters.append(WatchedParameter(name, tensor))
         return parameters
 
-    members = _members(model)
     for prefix, member in members:
         if isinstance(member, Module):
             for path, module in member.named_modules(prefix=prefix):
@@ -168,7 +165,7 @@ def _layers_of(model: Any) -> Iterator[Layer]:
                 yield from _layers_of_module(path, module, claim(own))
     yield from _group(claim(each for each in members if isinstance(each[1], Tensor)))
     if values := [member for _, member in members if isinstance(member, Value)]:
-        yield Layer("values", "Value", [Parameter("values", values)])
+        yield WatchedLayer("values", "Value", [WatchedParameter("values", values)])
 
 
 def _members(model: Any) -> list[tuple[str, Any]]:
@@ -204,25 +201,45 @@ def _name_of(member: Any, position: int) -> str:
     return label or provenance.variable_name(member) or f"#{position}"
 
 
-def _layers_of_module(path: str, module: Module, own: list[Parameter]) -> list[Layer]:
+def _layers_of_module(path: str, module: Module, own: list[WatchedParameter]) -> list[WatchedLayer]:
     kind = type(module).__name__
     groups = _group(own)
-    is_library_layer = str(type(module).forward.__module__).startswith("minigrad.")
     is_one_layer = len(groups) == 1 and not list(module.children())
-    return (
-        [Layer(path or kind, kind, own, module)]
-        if own and (is_library_layer or is_one_layer)
-        else groups
-    )
+    if own and (is_library_layer(module) or is_one_layer):
+        return [WatchedLayer(path or kind, kind, own, module)]
+    return groups
 
 
-def _group(parameters: list[Parameter]) -> list[Layer]:
+def _group(parameters: list[WatchedParameter]) -> list[WatchedLayer]:
     """Make layers of loose tensors: each matrix, with up to three vectors that follow it."""
-    layers: list[Layer] = []
+    layers: list[WatchedLayer] = []
     for parameter in parameters:
         latest = layers[-1].parameters if layers else []
         if len(parameter.shape) < 2 and 0 < len(latest) < 4 and len(latest[0].shape) >= 2:
             latest.append(parameter)
         else:
-            layers.append(Layer(parameter.name, "tensor", [parameter]))
+            layers.append(WatchedLayer(parameter.name, "tensor", [parameter]))
     return layers
+
+
+def _hidden(modules: list[tuple[str, Module]]) -> Iterator[WatchedParameter]:
+    """Trainable tensors in plain attributes, where `model.parameters()` does not look."""
+    for path, module in modules:
+        for attribute, value in vars(module).items():
+            if attribute not in TABLES:
+                full = f"{path}.{attribute}" if path else attribute
+                for name, tensor in tensors_in(full, value):
+                    if tensor.requires_grad and tensor.is_leaf:
+                        yield WatchedParameter(name, tensor, hidden_in=full)
+
+
+def tensors_in(name: str, value: Any, depth: int = 2) -> Iterator[tuple[str, Tensor]]:
+    """The tensors in a variable, each with its path. Of a long list or dict, the last ones."""
+    if isinstance(value, Tensor):
+        yield name, value
+    elif isinstance(value, Module):
+        yield from value.named_parameters(prefix=name)
+    elif depth and isinstance(value, list | tuple | dict):
+        members = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, member in deque(members, maxlen=MAX_MEMBERS):
+            yield from tensors_in(f"{name}[{key!r}]", member, depth - 1)

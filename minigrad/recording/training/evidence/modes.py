@@ -1,12 +1,10 @@
 """Note whether the layers that care about `train()` and `eval()` run in the mode that fits."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from minigrad import nn
-from minigrad.diagnose.evidence.operations import LineNames
-from minigrad.diagnose.evidence.records import Loop
+from minigrad.recording.graph.nodes import line_text
+from minigrad.recording.training.evidence.records import Loop
 from minigrad.runtime import provenance
 from minigrad.runtime.observers import state
 
@@ -32,7 +30,7 @@ class Modes:
             for path, layer in model.named_modules(prefix=prefix)
             if is_modal(layer)
         }
-        self._loop, self._lines = loop, LineNames()
+        self._loop = loop
         self._calls_in_train: dict[int, int] = {}  # of each layer, since the last pass
         self._has_run_in_eval = self._pass_was_in_eval = False
         self._last_evaluation = -1
@@ -52,7 +50,7 @@ class Modes:
         elif layer.training and step != self._last_evaluation:
             self._last_evaluation = step
             loop.steps_evaluating_in_train += 1
-            loop.evaluation_line = self._lines[_outermost_call()]
+            loop.evaluation_line = line_text(_outermost_call())
         loop.modal_layer = name
 
     def note_pass(self) -> None:

@@ -4,15 +4,14 @@ A *pass* is a backward pass that reaches the model. An *update* is a change of a
 has a gradient, by an optimizer or by hand. A *size* is a root mean square.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from typing import Literal
 
+from minigrad.recording.graph.record import Graph, GraphNode
 from minigrad.recording.training.series import Series
-
-Shape = tuple[int, ...]
+from minigrad.runtime.backend import Shape
 
 FIRST_CHECKUPS, LATEST_CHECKUPS = 8, 24  # that are kept
 
@@ -48,7 +47,7 @@ class Loop:
     useful_steps: int = 0  # that had a fresh gradient
     idle_steps: int = 0  # streak of steps that had none
     passes_while_idle: int = 0
-    strangers: int = 0  # its trainable tensors that are not the model's and get no gradient
+    foreign_tensors: int = 0  # its trainable tensors that are not the model's and get no gradient
 
     modal_layer: str = ""  # the latest to run of those that act differently in eval()
     updates_in_eval: int = 0  # streak
@@ -71,38 +70,6 @@ class Loop:
         return self.passes > 1.25 * self.updates
 
 
-@dataclass(eq=False)
-class Operation:
-    """A node of the loss's graph. A leaf has the `op` "".
-
-    `role` is "parameter" for a leaf that wants a gradient and "constant" for any other leaf,
-    "weights" for what is made of parameters alone, such as `w.T`, and "data" for the rest.
-    """
-
-    op: str
-    shape: Shape
-    role: Literal["parameter", "constant", "weights", "data"]
-    inputs: list[Operation] = field(default_factory=list, repr=False)
-    options: dict[str, Any] = field(default_factory=dict)  # its arguments that are no tensors
-    name: str | None = None  # of a parameter of the model
-    function: str = ""  # what was called, such as "cross_entropy" for each of that loss's ops
-    layer: str = ""  # the path of the module that it ran in
-    kind: str = ""  # that module's class, if it is one of minigrad's layers
-    line: str = ""
-    size: float | None = None  # of a constant that is multiplied by weights
-    sequence_axes: tuple[int, int] | None = None  # time and batch, on a sequence layer's output
-
-    @property
-    def is_weights(self) -> bool:
-        """Whether it is a parameter, or made of parameters alone."""
-        return self.role in ("parameter", "weights")
-
-    @property
-    def place(self) -> str:
-        """Its layer and its line, for a finding's `where`."""
-        return f"layer {self.layer} ({self.line})" if self.layer and self.kind else self.line
-
-
 @dataclass
 class ReshapedInput:
     """Data that was reshaped on its way into a layer, before any graph recorded it."""
@@ -113,14 +80,27 @@ class ReshapedInput:
     line: str
 
 
-@dataclass
-class Graph:
-    """The structure behind a loss. `operations` are in the order in which they ran."""
+@dataclass(frozen=True)
+class LossGraph(Graph):
+    """The record of a loss's graph, with what was noted as it was made."""
 
-    operations: list[Operation]
-    users: dict[Operation, list[Operation]]
+    input_sizes: dict[GraphNode, float] = field(default_factory=dict)  # where data meets weights
+    sequence_axes: dict[GraphNode, Shape] = field(default_factory=dict)  # time and batch
     reshaped_inputs: list[ReshapedInput] = field(default_factory=list)
-    lost_layers: list[Operation] = field(default_factory=list)  # gone, with their parameters
+    lost_layers: list[GraphNode] = field(default_factory=list)  # gone, with their parameters
+
+    @property
+    def operations(self) -> list[GraphNode]:
+        """The ops in the order in which they ran, each after the leaves that it reads."""
+        return self.nodes
+
+    @cached_property
+    def users(self) -> dict[GraphNode, list[GraphNode]]:
+        """The ops that read each node."""
+        users: dict[GraphNode, list[GraphNode]] = {node: [] for node in self.nodes}
+        for source, target, _ in self.edges:
+            users[self.nodes[source]].append(self.nodes[target])
+        return users
 
 
 @dataclass
@@ -128,7 +108,7 @@ class ParameterNumbers:
     """The sizes of one parameter at a checkup."""
 
     weight: float
-    leftover: float  # of `.grad` before the pass
+    old_gradient: float  # of `.grad` before the pass
     gradient: float | None  # after it
     update: float
     clipped: bool  # the gradient was changed between the pass and the optimizer's step
@@ -162,17 +142,18 @@ class Fit:
 class Checkup:
     """One step, measured closely. `layers` are in the order of depth."""
 
-    step: int
     loss: float
-    parameters: dict[str, ParameterNumbers]
-    layers: list[LayerNumbers]
-    through_time: dict[str, list[float]]  # each recurrent state's gradient, in the order they ran
     fit: Fit | None  # if the loss is of a known kind
     labels: list[int]  # the first of the batch's classes
     tokens: list[int]  # and the first of the ids that were looked up in an embedding
     old_nodes: int  # ops in its graph that ran before the previous pass
     old_line: str  # of the newest of those
     serves_others: bool  # the pass also gave gradients to tensors outside the model
+    step: int = 0
+    parameters: dict[str, ParameterNumbers] = field(default_factory=dict)
+    layers: list[LayerNumbers] = field(default_factory=list)
+    # Each recurrent state's gradient, in the order they ran
+    through_time: dict[str, list[float]] = field(default_factory=dict)
 
 
 @dataclass
@@ -200,7 +181,7 @@ class Evidence:
     series: dict[str, Series]
     step: int = 0
     checkups: list[Checkup] = field(default_factory=list)
-    graph: Graph = field(default_factory=lambda: Graph([], {}))
+    graph: LossGraph = field(default_factory=lambda: LossGraph([]))
     fault: Fault | None = None
     ending: str | None = None  # the run's status, once it is over
 

@@ -1,6 +1,7 @@
-"""Pause, step, stop and the learning rate: wishes come from any thread, and the loop obeys."""
+"""Pause, step, stop and the learning rate.
 
-from __future__ import annotations
+Controls may be set from any thread; the loop reads them between steps.
+"""
 
 import math
 import threading
@@ -17,14 +18,14 @@ class StopTraining(BaseException):
     """
 
 
-class Steering:
+class Controls:
     """What the user has asked for. Nothing here touches the model until the loop calls in."""
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        """Forget all wishes."""
+        """Clear all controls."""
         self.pausing = False
         self.stopping = False
         self.held_rate: float | None = None
