@@ -76,7 +76,7 @@ def _unwrap(op: Op, arguments: Sequence[Any]) -> tuple[list[Any], list[int], Any
     arrays: list[Any] = []
     needed: list[int] = []
     dtype: Any = None
-    is_ready: object = op.rules
+    is_ready: object = op.rules  # an op without rules has operands of any dtype
     for x in arguments:
         position = len(arrays)
         if isinstance(x, Tensor):
@@ -94,7 +94,7 @@ def _unwrap(op: Op, arguments: Sequence[Any]) -> tuple[list[Any], list[int], Any
         elif type(x) not in (operands.NUMBERS if op.rule_at[position] else operands.OPTIONS):
             is_ready = False
         arrays.append(x)
-    return arrays, needed, dtype if is_ready and dtype.kind == "f" else None
+    return arrays, needed, dtype if is_ready and (dtype.kind == "f" or op.is_view) else None
 
 
 def _own_array(op: Op, out: Any, arrays: Sequence[Any], dtype: Any) -> Array:

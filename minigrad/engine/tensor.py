@@ -133,10 +133,11 @@ class Tensor(Methods):
 
     def _read_only_reason(self) -> str | None:
         array = self.array
-        axes = zip(array.strides, array.shape, strict=True) if 0 in array.strides else ()
-        repeats = axes and any(stride == 0 and size > 1 for stride, size in axes)
-        if array.size and (repeats or (type(array) is ndarray and not array.flags.writeable)):
-            return "it comes from expand() or from a read-only array. Change a .clone() instead."
+        if type(array) is not ndarray or not array.flags.carray:  # else contiguous and writable
+            axes = zip(array.strides, array.shape, strict=True)
+            repeats = any(stride == 0 and size > 1 for stride, size in axes)
+            if array.size and (repeats or (type(array) is ndarray and not array.flags.writeable)):
+                return "it is from expand() or from a read-only array. Change a .clone() instead."
         return self._version.read_only_reason
 
     @property

@@ -28,7 +28,10 @@ def _send_back(g: Any, key: Key, a_shape: Shape) -> Any:
     is_view=True,
 )
 def index(a: Array, key: Key) -> Array:
-    return backend.laid_out(a[key]) if any(map(backend.is_array, key)) else a[key]
+    part = a[key]
+    if part.flags.c_contiguous or not any(map(backend.is_array, key)):
+        return part
+    return part.copy()  # NumPy puts the indexed axes first in memory, and PyTorch does not
 
 
 @op(

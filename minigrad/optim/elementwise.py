@@ -86,8 +86,8 @@ class ElementwiseOptimizer(Optimizer):
         self, parameter: Tensor, grad: Tensor, options: Group, memory: dict[str, str], group: Group
     ) -> None:
         w, t = parameter._writable(), self._step_number(parameter)
-        given = {"w": w, "g": grad.array, "t": t, **self._arrays(parameter, memory, group)}
-        arguments = [*(options | given).values()]
+        options.update(self._arrays(parameter, memory, group), w=w, g=grad.array, t=t)
+        arguments = [*options.values()]
         update = find_kernel(self._update, arguments) or self._update
         backend.run(backend.device_of(w), update, arguments)
         if self._counts_steps:

@@ -176,7 +176,7 @@ def quietly(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def shares_memory(a: Array, b: Any) -> bool:
-    return type(a) is type(b) and bool(xp(a).may_share_memory(a, b))
+    return type(a) is type(b) and (a.base is b or bool(xp(a).may_share_memory(a, b)))
 
 
 def laid_out(array: Array, operands: Sequence[Any] = ()) -> Array:

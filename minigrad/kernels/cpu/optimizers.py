@@ -60,10 +60,10 @@ def _in_blocks(update: Callable[..., None]) -> Callable[..., None]:
     count = list(inspect.signature(update).parameters).index("t")  # the arrays come before it
 
     def update_in_blocks(*arguments: Any) -> None:
-        (w, _, *memory), (t, *options) = arguments[:count], arguments[count:]
+        w, t = arguments[0], arguments[count]
 
         def update_rows(rows: slice) -> None:
-            update(*[x if x is None else x[rows] for x in arguments[:count]], t, *options)
+            update(*[x if x is None else x[rows] for x in arguments[:count]], *arguments[count:])
 
         if w.size < 2 * threads.BLOCK:
             update(*arguments)
@@ -71,7 +71,7 @@ def _in_blocks(update: Callable[..., None]) -> Callable[..., None]:
             threads.in_blocks(update_rows, w)
         # The average gradient of a dead unit decays into the denormal range and stays there, and
         # many CPUs take a hundred times longer over such a number. So round it to zero before.
-        for array in memory if t % FLUSH_EVERY == 0 else ():
+        for array in arguments[2:count] if t % FLUSH_EVERY == 0 else ():
             if array is not None:
                 array *= np.abs(array) >= 1e6 * np.finfo(array.dtype).tiny
 

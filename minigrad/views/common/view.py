@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from minigrad.runtime.files import write_atomically
-from minigrad_widgets import page
 
 if TYPE_CHECKING:
     from minigrad_widgets.notebook import Answer
@@ -59,12 +58,14 @@ class View(ABC):
         write_atomically(path, self._page() if suffix == ".html" else self._contents(suffix))
 
     def _page(self) -> bytes:
+        from minigrad_widgets import page
+
         html = page.document(self._entry, {"state": self._state()}, self._title())
         return html.encode(errors="replace")
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """HTML rather than a widget, so that the saved notebook still has the view."""
-        from minigrad_widgets import notebook
+        from minigrad_widgets import notebook, page
 
         notebook.until_rerun(notebook.history_eraser(self))
         if self._answer and "google.colab" in sys.modules:  # its outputs cannot share a link
