@@ -1,7 +1,5 @@
 """`Function`: PyTorch's way to write an op, with one `backward` for all inputs and outputs."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

@@ -1,7 +1,5 @@
 """Tie every op to `Tensor`: as a method, and as an operator where Python has one."""
 
-from __future__ import annotations
-
 import builtins
 from collections.abc import Callable
 from typing import Any, ClassVar, Unpack

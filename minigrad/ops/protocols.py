@@ -1,7 +1,5 @@
 """How a tensor behaves as a Python object: lengths, numbers, NumPy, copies and printing."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Random tensors. All are drawn on the CPU, so that a seed gives the same model on every device."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Sequence

@@ -8,8 +8,6 @@ The dashboard shows the very lines of `_update`, each with its comment as its na
 plain assignments and `if`s. `m[...] = ` writes into an array that lasts to the next step.
 """
 
-from __future__ import annotations
-
 import functools
 import inspect
 import math

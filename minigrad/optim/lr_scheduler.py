@@ -3,8 +3,6 @@
 Call `scheduler.step()` after `optimizer.step()`: once an epoch, or for `OneCycleLR` once a batch.
 """
 
-from __future__ import annotations
-
 import copy
 import math
 import types

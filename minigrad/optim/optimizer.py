@@ -1,7 +1,5 @@
 """What every optimizer has: groups of parameters with their options, state, and step hooks."""
 
-from __future__ import annotations
-
 import copy
 import functools
 from collections import defaultdict

@@ -5,8 +5,6 @@ from its source and run on a few weights, so that what is shown cannot drift fro
 Where a kernel takes the step, it agrees with these lines up to rounding.
 """
 
-from __future__ import annotations
-
 import ast
 import functools
 import inspect

@@ -3,8 +3,6 @@
 An observer only reads. To change a value or a gradient, use a hook.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager

@@ -1,7 +1,5 @@
 """`save` and `load`: choose the format, reach the file, and put tensors on their devices."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import io

@@ -1,7 +1,5 @@
 """The format for people: strict JSON, with a tensor's elements in place, a row to a line."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import reprlib

@@ -4,8 +4,6 @@ It is a flat table of named arrays. Each name is the tensor's keys joined by dot
 `state_dict` is exactly what PyTorch expects. The nesting and the plain values go in the metadata.
 """
 
-from __future__ import annotations
-
 import json
 import reprlib
 import zlib

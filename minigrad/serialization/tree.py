@@ -8,8 +8,6 @@ What JSON lacks becomes an object with a tag:
     {"$tensor": "float32", "shape": [2, 3], ...}     "$array" for NumPy's; the format adds the rest
 """
 
-from __future__ import annotations
-
 import math
 import re
 import reprlib

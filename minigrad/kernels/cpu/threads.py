@@ -6,8 +6,6 @@ long. So BLAS is held to one thread while we call it. Our threads sleep when the
 caller does any part that no other thread has started.
 """
 
-from __future__ import annotations
-
 import contextvars
 import functools
 import math
