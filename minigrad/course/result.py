@@ -6,8 +6,10 @@ import dataclasses
 import json
 from typing import Any, Literal, TypeAlias
 
+import msgspec
+
 from minigrad.course import feedback, style
-from minigrad.course.feedback import COLORS, SIGNS, Diagnosis, Failure, PartResult, Shown
+from minigrad.course.feedback import COLORS, SIGNS, Diagnosis, Failure
 
 Status: TypeAlias = Literal["passed", "failed", "error", "forbidden", "untouched"]
 
@@ -68,9 +70,7 @@ class Result:
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Result:
         """The reverse of `to_dict`."""
-        diagnoses = tuple(Diagnosis(*pair) for pair in data["misconceptions"])
-        failure = data["failure"] and _failure(*data["failure"])
-        return dataclasses.replace(cls(**data), misconceptions=diagnoses, failure=failure)
+        return msgspec.convert(data, cls)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -86,18 +86,3 @@ def outcome_of(result: Result) -> str:
     if result.status == "untouched":
         return "blank"
     return "right" if result.passed else "partly" if result.score else "wrong"
-
-
-def _failure(inputs: list[Any], comparisons: list[Any], *texts: str) -> Failure:
-    return Failure(
-        tuple((name, _shown(*value)) for name, value in inputs),
-        tuple(
-            PartResult(name, expected and _shown(*expected), actual and _shown(*actual), is_right)
-            for name, expected, actual, is_right in comparisons
-        ),
-        *texts,
-    )
-
-
-def _shown(text: str, caption: str, marks: list[list[int]]) -> Shown:
-    return Shown(text, caption, tuple((start, end) for start, end in marks))

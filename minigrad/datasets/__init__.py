@@ -1,30 +1,20 @@
 """Data to learn from."""
 
-from minigrad.datasets.corpora import names, tiny_shakespeare
-from minigrad.datasets.digits import mnist
-from minigrad.datasets.download import DownloadError
-from minigrad.datasets.idx import read_idx
-from minigrad.datasets.photos import ImageFolder
-from minigrad.datasets.tables.reader import Table, read_csv
-from minigrad.datasets.text import read_text
-from minigrad.datasets.toys import moons, sine, spirals
-from minigrad.datasets.vision import MNIST, FashionMNIST
-from minigrad.datasets.vocabulary import CharVocabulary
+from minigrad.datasets.corpora import names as names
+from minigrad.datasets.corpora import tiny_shakespeare as tiny_shakespeare
+from minigrad.datasets.digits import mnist as mnist
+from minigrad.datasets.download import DownloadError as DownloadError
+from minigrad.datasets.idx import read_idx as read_idx
+from minigrad.datasets.photos import ImageFolder as ImageFolder
+from minigrad.datasets.tables.reader import Table as Table
+from minigrad.datasets.tables.reader import read_csv as read_csv
+from minigrad.datasets.text import read_text as read_text
+from minigrad.datasets.toys import moons as moons
+from minigrad.datasets.toys import sine as sine
+from minigrad.datasets.toys import spirals as spirals
+from minigrad.datasets.vision import MNIST as MNIST
+from minigrad.datasets.vision import FashionMNIST as FashionMNIST
+from minigrad.datasets.vocabulary import CharVocabulary as CharVocabulary
+from minigrad.runtime import exports
 
-__all__ = [
-    "MNIST",
-    "CharVocabulary",
-    "DownloadError",
-    "FashionMNIST",
-    "ImageFolder",
-    "Table",
-    "mnist",
-    "moons",
-    "names",
-    "read_csv",
-    "read_idx",
-    "read_text",
-    "sine",
-    "spirals",
-    "tiny_shakespeare",
-]
+exports.set_all(globals())

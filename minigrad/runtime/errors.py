@@ -3,16 +3,6 @@
 Each is a `RuntimeError`, as in PyTorch, so code that catches PyTorch's errors catches ours.
 """
 
-__all__ = [
-    "AnomalyError",
-    "DTypeError",
-    "DeviceError",
-    "GraphError",
-    "MinigradError",
-    "OutOfMemoryError",
-    "ShapeError",
-]
-
 
 class MinigradError(RuntimeError):
     """The base of the errors below."""

@@ -4,43 +4,24 @@ A picture is a Pillow image or a `(..., channels, height, width)` tensor. A rand
 once for each call, from the generator that `mg.manual_seed` sets.
 """
 
-from minigrad.transforms.basic import (
-    Compose,
-    Lambda,
-    Normalize,
-    RandomApply,
-    ToPILImage,
-    ToTensor,
-)
-from minigrad.transforms.color import ColorJitter, Grayscale
-from minigrad.transforms.cropping import (
-    CenterCrop,
-    Pad,
-    RandomCrop,
-    RandomHorizontalFlip,
-    RandomVerticalFlip,
-)
-from minigrad.transforms.pictures import InterpolationMode
-from minigrad.transforms.resizing import RandomResizedCrop, Resize
-from minigrad.transforms.warping import RandomAffine, RandomRotation
+from minigrad.transforms.basic import Compose as Compose
+from minigrad.transforms.basic import Lambda as Lambda
+from minigrad.transforms.basic import Normalize as Normalize
+from minigrad.transforms.basic import RandomApply as RandomApply
+from minigrad.transforms.basic import ToPILImage as ToPILImage
+from minigrad.transforms.basic import ToTensor as ToTensor
+from minigrad.transforms.color import ColorJitter as ColorJitter
+from minigrad.transforms.color import Grayscale as Grayscale
+from minigrad.transforms.cropping import CenterCrop as CenterCrop
+from minigrad.transforms.cropping import Pad as Pad
+from minigrad.transforms.cropping import RandomCrop as RandomCrop
+from minigrad.transforms.cropping import RandomHorizontalFlip as RandomHorizontalFlip
+from minigrad.transforms.cropping import RandomVerticalFlip as RandomVerticalFlip
+from minigrad.transforms.pictures import InterpolationMode as InterpolationMode
+from minigrad.transforms.resizing import RandomResizedCrop as RandomResizedCrop
+from minigrad.transforms.resizing import Resize as Resize
+from minigrad.transforms.warping import RandomAffine as RandomAffine
+from minigrad.transforms.warping import RandomRotation as RandomRotation
+from minigrad.runtime import exports
 
-__all__ = [
-    "CenterCrop",
-    "ColorJitter",
-    "Compose",
-    "Grayscale",
-    "InterpolationMode",
-    "Lambda",
-    "Normalize",
-    "Pad",
-    "RandomAffine",
-    "RandomApply",
-    "RandomCrop",
-    "RandomHorizontalFlip",
-    "RandomResizedCrop",
-    "RandomRotation",
-    "RandomVerticalFlip",
-    "Resize",
-    "ToPILImage",
-    "ToTensor",
-]
+exports.set_all(globals())

@@ -8,6 +8,7 @@ that sticks out then wraps around to another row or image, and we overwrite that
 import math
 from collections.abc import Collection, Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -70,15 +71,8 @@ class _Windows:
         out[...] = images
 
 
-def _suits(
-    input: Array,
-    weight: Array,
-    bias: Array | None,
-    stride: Shape,
-    borders: Sequence[Shape],
-    dilation: Shape,
-    groups: int,
-) -> bool:
+def _suits(input: Array, *others: Any) -> bool:
+    *_, dilation, groups = others
     return input.ndim == 4 and is_large(input) and dilation == (1, 1) and groups == 1
 
 

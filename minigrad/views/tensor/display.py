@@ -3,24 +3,19 @@
 It is plain HTML with inline styles, so it needs no kernel and survives export.
 """
 
-from __future__ import annotations
-
 import base64
+import io
 import math
-import struct
-import zlib
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image
 
+from minigrad.engine import Tensor
 from minigrad.runtime.backend import Array
 from minigrad.views.common.table import RULE
 from minigrad.views.graph.captions import number
 from minigrad.views.tensor.stats import MAX_READ, ArrayStats, stats_of
-
-if TYPE_CHECKING:
-    from minigrad.engine import Tensor
 
 TINY = 16  # elements; so few say more than their statistics do
 MAX_SHOWN, MAX_LINES = 100, 12  # with more elements or lines, the numbers are folded away
@@ -161,21 +156,11 @@ def _colored(plane: Array, limit: float, kind: str) -> Array:
 
 
 def _image(pixels: Array, tall: int, wide: int, description: str, style: str) -> str:
-    data = base64.b64encode(_png(pixels.repeat(tall, axis=0).repeat(wide, axis=1))).decode()
+    file = io.BytesIO()
+    Image.fromarray(pixels.repeat(tall, axis=0).repeat(wide, axis=1)).save(file, "png")
+    data = base64.b64encode(file.getvalue()).decode()
     style += ";display:inline-block;image-rendering:pixelated"
     return f'<img alt="{description}" style="{style}" src="data:image/png;base64,{data}">'
-
-
-def _png(pixels: Array) -> bytes:
-    """RGBA pixels as a PNG. Importing an imaging library would take longer than all the rest."""
-    height, width, _ = pixels.shape
-    chunks = [
-        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 6, 0, 0, 0),
-        b"IDAT" + zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels)),
-        b"IEND",
-    ]
-    framed = ((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def _css(color: tuple[int, int, int], opacity: float = 1) -> str:
