@@ -41,7 +41,7 @@ def grad(
     allow_unused: bool = False,
     materialize_grads: bool = False,
 ) -> tuple[Any, ...]:
-    """The gradient of the outputs by each input. No `.grad` changes.
+    """The gradient of the outputs with respect to each input. No `.grad` changes.
 
     With `create_graph`, the gradients have a graph of their own and can be differentiated again.
     An input that the outputs do not depend on is an error, unless `allow_unused` asks for None
@@ -72,7 +72,8 @@ def grad(
         else:
             raise GraphError(
                 f"the outputs were not computed from {describe(tensor)}. "
-                "If that is expected, pass allow_unused=True."
+                "If its gradient is meant to be zero, as a ReLU's second derivative is, pass "
+                "materialize_grads=True, or allow_unused=True for None."
             )
     if not (create_graph if retain_graph is None else retain_graph):
         # The pass ends at the inputs, so it does not use up the ops that made them.

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterable, Sequence
-from operator import attrgetter
+from operator import add, attrgetter
 from typing import Any, TypeAlias
 
 from numpy import ndarray
@@ -30,7 +30,7 @@ def backward(
 ) -> None:
     """Add the gradient of this tensor to the `.grad` of every leaf that it came from.
 
-    A tensor of several numbers needs `gradient`, the gradient of some loss by it.
+    A tensor of several numbers needs `gradient`: that of some loss with respect to it.
     `retain_graph` allows a second pass. `create_graph` makes the gradients differentiable.
     """
     inputs = [inputs] if isinstance(inputs, Tensor) else inputs
@@ -49,10 +49,11 @@ def backward_from(
         observer.on_backward_start(roots)
     if inputs is None:
         edges = all_edges(totals.sums)
-        wanted = {node for node in edges if node.op is None or node.retains_grad}
+        wanted = {node for node in edges if node.op is None}
     else:
         wanted = {tensor.node for tensor in inputs}
         edges = edges_to(wanted, totals.sums)
+    wanted.update(filter(attrgetter("retains_grad"), edges))
     refuse_if_released(edges)
     keeper = freeing.GradientKeeper(edges)
     found = propagate(edges, totals, wanted, state.observers, keeper.keep)
@@ -75,7 +76,7 @@ def propagate(
     keep: Keep | None = None,
 ) -> dict[Node, Any]:
     """Send the gradients in `totals` back along the edges, and return those that are wanted."""
-    followers = [x for x in observers if type(x).on_edge is not Observer.on_edge]
+    edge_observers = [x for x in observers if type(x).on_edge is not Observer.on_edge]
     sums, found = totals.sums, {}
 
     def loop(nodes: Iterable[Node]) -> None:
@@ -98,7 +99,7 @@ def propagate(
                     parent = node.arguments[position]
                     grads[position] = grad = unbroadcast(grad, parent, node)
                     totals.add(parent, grad, node)
-                    for observer in followers:
+                    for observer in edge_observers:
                         observer.on_edge(node, position, raw(g), raw(grad), totals.peek(parent))
                 if keep:
                     keep(node, g, grads)
@@ -144,7 +145,7 @@ def saved_tensors(node: Node) -> dict[str, Tensor]:
 
 
 def seed(roots: Sequence[Tensor], gradients: Sequence[Tensor | None], create_graph: bool) -> Totals:
-    """Where the pass starts. The gradient of a loss by itself is 1."""
+    """Where the pass starts. The gradient of a loss with respect to itself is 1."""
     totals = Totals(create_graph)
     for root, gradient in zip(roots, gradients, strict=True):
         require_tensor("backward", root)
@@ -214,19 +215,20 @@ def _run_hooks(node: Node, g: Any) -> Any:
 
 
 def _add_to_grads(found: dict[Node, Any]) -> None:
-    """Every `.grad` changes or none does, even if the stop button comes in between."""
+    """Every `.grad` changes or none does, even if a KeyboardInterrupt comes in between."""
     sums = []
+    latest: dict[int, Tensor] = {}  # two tensors may share one `.grad`
     for node, g in found.items():
         tensor = node.owner()
         if tensor is not None and tensor._requires_grad and tensor._node is node:
             if (old := tensor._grad) is None:
-                sums.append((tensor, own_copy(g)))
+                total = own_copy(g)
             elif isinstance(g, Tensor):
-                sums.append((tensor, old + g))
+                total = old + g
             else:
-                sums.append(
-                    (tensor, Tensor._wrap(backend.run(node.device, old.array.__add__, [g])))
-                )
+                array = backend.run(node.device, add, [latest.get(id(old), old).array, g])
+                total = latest[id(old)] = Tensor._wrap(array)
+            sums.append((tensor, total))
     try:
         for tensor, total in sums:
             tensor._store_grad(total)

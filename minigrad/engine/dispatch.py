@@ -1,4 +1,4 @@
-"""The registry of kernels: faster arithmetic that stands in for a definition on one device.
+"""The registry of kernels: faster arithmetic that replaces a definition on one device.
 
 A kernel takes its definition's arguments, with arrays for tensors, and changes nothing that a user
 could notice but time and rounding. Definitions import no kernel: `minigrad.kernels.cpu` is loaded
@@ -53,7 +53,7 @@ def _loaded(device: str) -> str:
 
 
 def dispatched(definition: Function) -> Function:
-    """Mark a function on arrays for which a kernel may stand in."""
+    """Mark a function on arrays that a kernel may replace."""
 
     @functools.wraps(definition)
     def call(*arguments: Any) -> Any:

@@ -29,7 +29,7 @@ class FusedOp(Op):
     def __init__(
         self, definition: Callable[..., Tensor], name: str | None, reads: dict[str, list[str]]
     ) -> None:
-        # The rule only says what to save: all, since views and second derivatives run it again.
+        # The rule only says what to save: all, since pictures and second derivatives run it again.
         super().__init__(definition, dict.fromkeys(reads, Rule(definition)), promotion=None)
         self.definition, self.name, self.reads = definition, name or self.name, reads
         self.is_fused, self.forward, self.backward = True, self._forward, self._backward
@@ -89,7 +89,7 @@ def _vjp(out: Node, inputs: dict[str, Node], g: Any, names: Collection[str]) -> 
 def replay(node: Node) -> tuple[dict[str, Node], Node]:
     """A fused node's private graph, made anew: the nodes of its inputs by name, and its result.
 
-    Zeros stand in for an input that has been freed, so that the graph still has its structure.
+    Zeros take the place of an input that has been freed, so that the graph still has its structure.
     """
     op = cast(FusedOp, node.op)
     arguments = dict(zip(op.parameters, node.arguments, strict=True))
@@ -102,7 +102,7 @@ def replay(node: Node) -> tuple[dict[str, Node], Node]:
 
 
 def fused(name: str | None = None, /, **reads: list[str]) -> Callable[[Function], Function]:
-    """Make a function of ops one node of the graph, so that a kernel may stand in for it.
+    """Make a function of ops one node of the graph, so that a kernel may replace it.
 
     Each keyword is an input that gets a gradient, with the inputs whose values that gradient
     reads: a write to one of those before the backward pass is an error. The function takes checked

@@ -118,7 +118,7 @@ class Erasure(NamedTuple):
 
     whole: Array
     positions: Array
-    nbytes: float = math.inf  # the array will change, so the views must not keep it
+    nbytes: float = math.inf  # the array will change, so no picture may keep it
 
     def applied(self, in_place: bool = False) -> Array:
         array = self.whole if in_place else self.whole.copy()

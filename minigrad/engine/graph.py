@@ -21,7 +21,7 @@ from minigrad.runtime.errors import GraphError
 from minigrad.runtime.hooks import Hooks
 from minigrad.runtime.provenance import next_id
 
-MAX_KEPT_VALUE = 4 * 2**20  # bytes; only the views want a value that no rule reads
+MAX_KEPT_VALUE = 4 * 2**20  # bytes; only pictures show a value that no rule reads
 
 
 class Version:
@@ -50,7 +50,7 @@ class Node:
     hooks: Hooks | None
     retains_grad: bool
 
-    # Only views and error messages read the rest.
+    # Only pictures and error messages read the rest.
     value: Array | None  # its own array
     version: Version  # of that array
     label: str | None = None
@@ -80,9 +80,9 @@ class Node:
             if name not in self.saved:
                 raise self.freed_error()
             if self.versions[name].written_at > self.id:
+                what = {"out": "output", "input": "input"}.get(name, f"input {name}")
                 raise GraphError(
-                    f"the gradient of {self.describe()} needs its "
-                    f"{'output' if name == 'out' else f'input {name}'}, which has since been "
+                    f"the gradient of {self.describe()} needs its {what}, which has since been "
                     "modified by an in-place operation. Write x = x + y rather than x += y, or "
                     "use x.clone(). If an optimizer changed it, call backward() before step(), "
                     "or compute the loss again."

@@ -27,7 +27,7 @@ from minigrad.runtime.errors import DTypeError, GraphError, ShapeError
 from minigrad.runtime.observers import state
 from minigrad.runtime.provenance import describe
 
-# A write to a part of a tensor copies the whole, for the views, only up to this many bytes.
+# A write to a part of a tensor copies the whole, for `draw`, only up to this many bytes.
 # Filling a large buffer row by row would otherwise take quadratic time.
 MAX_COPIED = 2**18
 
@@ -37,7 +37,7 @@ def _zeros_like(g: Any) -> Array:
     return xp(array).zeros_like(array)
 
 
-FLAT = Rule(_zeros_like, "0 * {g}")
+ZERO_GRADIENT = Rule(_zeros_like, "0 * {g}")
 
 
 def _erased(g: Any, positions: Any) -> Any:
@@ -58,7 +58,7 @@ def put(a: Array, values: Array, positions: Array) -> Array:
     return flat.reshape(a.shape)
 
 
-@op(a=FLAT, values=Rule(lambda g: g, "{g}"), samples=[Sample((2, 3), (2, 3))])
+@op(a=ZERO_GRADIENT, values=Rule(lambda g: g, "{g}"), samples=[Sample((2, 3), (2, 3))])
 def overwrite(a: Array, values: Array) -> Array:
     """`put` at every position."""
     return values
@@ -192,7 +192,7 @@ def _is_tracked(*operands: Any) -> bool:
 
 
 def _copy_if_shared(operand: Any, target: Tensor) -> Any:
-    """A stand-in for an operand whose memory is about to change: same node, memory of its own."""
+    """A copy of an operand whose memory is about to change: same node, memory of its own."""
     if not isinstance(operand, Tensor) or operand._version is not target._version:
         return operand
     copy = Tensor._at(operand.node, backend.run(operand.device, operand.array.copy), Version())

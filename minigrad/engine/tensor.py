@@ -142,7 +142,7 @@ class Tensor(Methods):
 
     @property
     def label(self) -> str | None:
-        """A name for views and error messages."""
+        """A name for pictures and error messages."""
         return None if self._node is None else self._node.label
 
     @label.setter
@@ -245,8 +245,8 @@ class Tensor(Methods):
         self._grad = gradient
 
     def _store_grad(self, total: Tensor) -> None:
-        """As in PyTorch, a `.grad` that is there already stays the same tensor if it can."""
-        old = self._grad
+        """As in PyTorch, a leaf's `.grad` stays the same tensor if it can."""
+        old = self._grad if self._node is None or self._node.op is None else None
         if old is None or old._requires_grad or total._requires_grad or old._read_only_reason():
             if id(self) not in with_gradients:
                 with_gradients[id(self)] = self

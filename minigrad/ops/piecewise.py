@@ -4,7 +4,7 @@ from typing import Any
 
 from minigrad.engine.apply import composite, op
 from minigrad.engine.dispatch import dispatched
-from minigrad.engine.inplace import FLAT
+from minigrad.engine.inplace import ZERO_GRADIENT
 from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
 from minigrad.engine.tensor import Tensor
@@ -49,7 +49,7 @@ def abs(a: Array) -> Array:
     return xp(a).abs(a)
 
 
-@op(a=FLAT, samples=ANY)
+@op(a=ZERO_GRADIENT, samples=ANY)
 def sign(a: Array) -> Array:
     """-1, 0 or 1, by the sign of each element. Its gradient is zero.
 
@@ -59,7 +59,7 @@ def sign(a: Array) -> Array:
     return (a > 0).astype(a.dtype) if a.dtype.kind in "bu" else (a > 0).astype(a.dtype) - (a < 0)
 
 
-@op(a=FLAT, samples=ANY)
+@op(a=ZERO_GRADIENT, samples=ANY)
 def floor(a: Array) -> Array:
     """Round down. Its gradient is zero.
 
@@ -69,7 +69,7 @@ def floor(a: Array) -> Array:
     return xp(a).floor(a) if a.dtype.kind == "f" else a
 
 
-@op(a=FLAT, samples=ANY)
+@op(a=ZERO_GRADIENT, samples=ANY)
 def ceil(a: Array) -> Array:
     """Round up. Its gradient is zero.
 
@@ -79,7 +79,7 @@ def ceil(a: Array) -> Array:
     return xp(a).ceil(a) if a.dtype.kind == "f" else a
 
 
-@op(a=FLAT, samples=[*ANY, Sample((3,), decimals=1)])
+@op(a=ZERO_GRADIENT, samples=[*ANY, Sample((3,), decimals=1)])
 def round(a: Array, decimals: int = 0) -> Array:
     """Round to the nearest, and a half to the even neighbour. Its gradient is zero.
 

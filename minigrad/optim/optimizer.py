@@ -196,7 +196,7 @@ def _announced(step: Callable[..., Any]) -> Callable[..., Any]:
             else:
                 result = step(*args, **kwargs)
             self._is_stepping = False
-        except BaseException:  # not `finally`, which the stop button could cut short
+        except BaseException:  # not `finally`, which a KeyboardInterrupt could cut short
             self._is_stepping = False
             raise
         for hook in self._post_hooks:

@@ -91,7 +91,7 @@ class _State(threading.local):
             here.update(changes)
             result = function(*args, **kwargs)
             here.update(former)
-        except BaseException:  # not `finally`, which the stop button could cut short
+        except BaseException:  # not `finally`, which a KeyboardInterrupt could cut short
             here.update(former)
             raise
         return result

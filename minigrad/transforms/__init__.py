@@ -4,6 +4,7 @@ A picture is a Pillow image or a `(..., channels, height, width)` tensor. A rand
 once for each call, from the generator that `mg.manual_seed` sets.
 """
 
+from minigrad.runtime import exports
 from minigrad.transforms.basic import Compose as Compose
 from minigrad.transforms.basic import Lambda as Lambda
 from minigrad.transforms.basic import Normalize as Normalize
@@ -22,6 +23,5 @@ from minigrad.transforms.resizing import RandomResizedCrop as RandomResizedCrop
 from minigrad.transforms.resizing import Resize as Resize
 from minigrad.transforms.warping import RandomAffine as RandomAffine
 from minigrad.transforms.warping import RandomRotation as RandomRotation
-from minigrad.runtime import exports
 
 exports.set_all(globals())

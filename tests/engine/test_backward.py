@@ -374,3 +374,22 @@ def test_a_pass_that_stops_at_a_node_frees_its_value():
     mg.autograd.grad(loss, hidden)
     del hidden
     assert memory() is None and loss.grad_fn
+
+
+def test_two_leaves_that_share_a_grad_both_add_to_it():
+    a, b = leaf([1.0]), leaf([1.0])
+    a.grad = b.grad = mg.zeros(1)
+    (2 * a + 3 * b).sum().backward()
+    assert a.grad.item() == b.grad.item() == 5
+
+
+@pytest.mark.parametrize("only_x", [False, True])
+def test_a_retained_gradient_is_filled_by_any_backward_and_never_overwritten(only_x):
+    x = leaf([1.0])
+    h = x * 2
+    h.retain_grad()
+    loss, inputs = (h * h).sum(), [x] if only_x else None
+    loss.backward(retain_graph=True, inputs=inputs)
+    first = h.grad
+    loss.backward(inputs=inputs)
+    assert (first.item(), h.grad.item()) == (4, 8)

@@ -1,5 +1,7 @@
 """Every kernel against the definition that it stands in for. A new kernel needs a row in CASES."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -234,3 +236,40 @@ def test_watch_finds_the_gradient_at_each_step_of_an_lstm(bidirectional, kernel_
     grads = mg.autograd.grad(states[-1][0].sum(), [h for h, _ in states[1:]])
     shown = next(iter(run.record.samples[0].through_time.values()))
     np.testing.assert_allclose(shown, [g.double().square().mean().sqrt() for g in grads], rtol=1e-3)
+
+
+@pytest.mark.parametrize("by_definition", [False, True])
+@pytest.mark.parametrize("name", [name for name in CASES if "," not in name])
+def test_a_write_to_any_input_is_refused_or_changes_no_gradient(name, by_definition):
+    """This is what catches an input that is missing from the keywords of `@fused`."""
+    function, shapes = CASES[name]
+
+    def gradients(written=None):
+        mg.manual_seed(0)
+        leaves = [mg.randn(shape, requires_grad=True) for shape in shapes]
+        inputs = [0.3 * leaf for leaf in leaves]
+        out = function(*inputs)
+        loss = (out * mg.rand(out.shape)).sum()
+        if written is not None:
+            inputs[written].data.mul_(-2)
+        return mg.autograd.grad(loss, leaves)
+
+    with mg.no_fast_paths() if by_definition else contextlib.nullcontext():
+        expected = gradients()
+        for written in range(len(shapes)):
+            with contextlib.suppress(mg.GraphError):
+                assert all(map(mg.equal, gradients(written), expected))
+
+
+@pytest.mark.parametrize("eps", [1e-8, 1e-15, 0])
+def test_adam_takes_the_same_steps_at_any_size_with_a_tiny_gradient(eps):
+    def trained(size):
+        w = mg.zeros(size, requires_grad=True)
+        optimizer = optim.Adam([w], lr=0.01, eps=eps)
+        for _ in range(40):
+            w.grad = mg.full((size,), 5e-16)
+            optimizer.step()
+        return w[0].item()
+
+    by_hand = -40 * 0.01 * 5e-16 / (5e-16 + eps)
+    assert [trained(8), trained(2048)] == pytest.approx([by_hand] * 2, rel=1e-4, abs=0)

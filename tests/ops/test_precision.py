@@ -92,3 +92,16 @@ def test_float16_optimizer_state_is_not_flushed(size):
     for _ in range(16):
         optimizer.step()
     assert optimizer.state[w]["exp_avg"][0].item() == pytest.approx(1 - 0.9**16, abs=2e-3)
+
+
+@pytest.mark.parametrize("batch", [3, 130])
+@pytest.mark.parametrize("value", [255.0, 2023.7, 12345.678, -1e9])
+def test_normalizing_equal_numbers_gives_zeros(value, batch):
+    """Any error in their mean would be divided by the root of eps."""
+    for layer, shape in [
+        (nn.LayerNorm(768), (768,)),
+        (nn.LayerNorm((10, 13)), (10, 13)),
+        (nn.BatchNorm1d(7), (7,)),
+        (nn.BatchNorm2d(3), (3, 11, 13)),
+    ]:
+        assert layer(mg.full((batch, *shape), value)).abs().max() == 0

@@ -23,7 +23,7 @@ def moments(input: Array) -> Array:
 
     def measure(block: slice) -> Array:
         rows = _rows(input[:, block])
-        mean = rows.mean(axis=1)
+        mean = rows.mean(axis=1, dtype=np.float64).astype(rows.dtype)  # exact if they are equal
         rows -= mean[:, None]  # E[x²] - E[x]² would cancel where the mean is large
         return mean, np.square(rows, out=rows).mean(axis=1)
 

@@ -25,24 +25,24 @@ MAX_KEPT = 2**21  # if it has more in all, the backward pass unfolds again, to s
 
 
 class _Windows:
-    """For each axis: how many windows, the room an image gets, and which cells wrap around."""
+    """For each axis: how many windows, an image's extent in memory, and which cells wrap around."""
 
     def __init__(self, size: Shape, kernel: Shape, stride: Shape, borders: Sequence[Shape]) -> None:
         self.kernel, self.stride, self.borders = kernel, stride, borders
-        self.counts, self.room, self.wrapped = [], [], []
+        self.counts, self.extent, self.wrapped = [], [], []
         for length, cells, step, (before, after) in zip(size, kernel, stride, borders, strict=True):
             starts = np.arange(0, before + length + after - cells + 1, step)
             seen = starts + np.arange(cells)[:, None] - before
             self.counts.append(len(starts))
-            self.room.append(max(length, int(starts[-1]) + 1))  # so no cell sees a pixel twice
+            self.extent.append(max(length, int(starts[-1]) + 1))  # so no cell sees a pixel twice
             self.wrapped.append(np.nonzero((seen < 0) | (seen >= length)))
 
     def _blank(self, like: Array) -> tuple[Array, Array]:
         """Images of zeros, and a view of their windows as `(C, *kernel, N, rows, columns)`."""
         (batch, channels, height, width), ((top, bottom), (left, right)) = like.shape, self.borders
-        before, after = top * self.room[1] + left, bottom * self.room[1] + right
-        memory = np.zeros(before + channels * batch * math.prod(self.room) + after, like.dtype)
-        images = memory[before : len(memory) - after].reshape(channels, batch, *self.room)
+        before, after = top * self.extent[1] + left, bottom * self.extent[1] + right
+        memory = np.zeros(before + channels * batch * math.prod(self.extent) + after, like.dtype)
+        images = memory[before : len(memory) - after].reshape(channels, batch, *self.extent)
         channel, image, row, pixel = images.strides
         strides = (channel, row, pixel, image, row * self.stride[0], pixel * self.stride[1])
         shape = (channels, *self.kernel, batch, *self.counts)
@@ -89,18 +89,21 @@ def conv2d(
 ) -> tuple[Array, Vjp]:
     windows = _Windows(input.shape[2:], weight.shape[2:], stride, borders)
     filters = weight.reshape(len(weight), -1)
-    batch, places = len(input), math.prod(windows.counts)
-    out = np.empty((batch, len(filters), places), input.dtype)
+    batch, positions = len(input), math.prod(windows.counts)
+    out = np.empty((batch, len(filters), positions), input.dtype)
 
-    size = batch * places * max(filters.shape)  # of the unfolded input, or of the output if larger
-    enough = 4 * len(filters)  # windows in a product, to make it worth reading the filters
+    size = (
+        batch * positions * max(filters.shape)
+    )  # of the unfolded input, or of the output if larger
+    min_windows = 4 * len(filters)  # windows in a product, to make it worth reading the filters
+    is_small = positions < min_windows
     workers = len(threads.split(size, max(size, out.size * filters.shape[1] // 32)))  # BLAS is fast
-    turns = min(math.ceil(size / BLOCK / workers), batch * places // enough // workers)
-    blocks = threads.cut(batch, workers * turns)
+    rounds = min(math.ceil(size / BLOCK / workers), batch * positions // min_windows // workers)
+    blocks = threads.cut(batch, workers * rounds)
 
     def matrices(array: Array) -> Array:
-        """`(rows, N, places)` as a matrix for each image, or as one for all if they are small."""
-        return array.swapaxes(0, 1) if places >= enough else array.reshape(1, len(array), -1)
+        """`(rows, N, positions)` as a matrix for each image, or as one for all small ones."""
+        return array.reshape(1, len(array), -1) if is_small else array.swapaxes(0, 1)
 
     def matmul(a: Array, b: Array, out: Array) -> Array:
         parts = threads.cut(out.shape[1], workers // len(blocks))  # for threads without a block
@@ -112,7 +115,7 @@ def conv2d(
         product = matmul(filters, matrices(unfolded), matrices(target))
         if bias is not None:
             product += bias[:, None]
-        if places < enough:  # then `matrices` made a copy
+        if is_small:  # then `matrices` made a copy
             target[...] = product.reshape(target.shape)
         return unfolded if size <= MAX_KEPT else None
 
@@ -121,7 +124,7 @@ def conv2d(
 
         def backward(i: int) -> dict[str, Array]:
             images, grad_output = input[blocks[i]], np.ascontiguousarray(g[blocks[i]])
-            grad = matrices(grad_output.reshape(len(images), -1, places).swapaxes(0, 1))
+            grad = matrices(grad_output.reshape(len(images), -1, positions).swapaxes(0, 1))
             sums = {"bias": backend.sum(grad @ np.ones(grad.shape[2], g.dtype), (0,))}
             if "weight" in needed:
                 unfolded = matrices(windows.unfold(images) if kept[i] is None else kept[i])
@@ -129,7 +132,7 @@ def conv2d(
                 total = backend.sum(terms, (0,)) if len(terms) > 1 else terms
                 sums["weight"] = total.reshape(weight.shape)
             if "input" in needed:
-                grad_unfolded = np.empty((filters.shape[1], len(images), places), g.dtype)
+                grad_unfolded = np.empty((filters.shape[1], len(images), positions), g.dtype)
                 matmul(filters.T, grad, matrices(grad_unfolded))
                 windows.fold(grad_unfolded, grads["input"][blocks[i]])
             return sums

@@ -29,7 +29,9 @@ def layer_norm(
     averaging = np.full((len(weight), 1), 1 / len(weight), rows.dtype)
 
     def forward(block: slice) -> None:
-        centered = np.subtract(rows[block], rows[block] @ averaging, out=normalized[block])
+        # Shift first, or the rounding of a large mean would outweigh a small spread.
+        centered = np.subtract(rows[block], rows[block, :1], out=normalized[block])
+        centered -= centered @ averaging
         scale[block] = 1 / np.sqrt(np.square(centered, out=out[block]) @ averaging + float(eps))
         centered *= scale[block]
         np.multiply(centered, weight, out=out[block])

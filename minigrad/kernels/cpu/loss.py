@@ -37,9 +37,9 @@ def cross_entropy(input: Array, target: Array, *options: Any) -> tuple[Array, Vj
     totals = np.add.reduce(weights)
 
     def vjp(g: Array, needed: Collection[str]) -> dict[str, Array]:
-        share = float(g) / len(target)
-        grad = weights * (share / totals)
-        grad[labelled] -= share
+        scale = float(g) / len(target)
+        grad = weights * (scale / totals)
+        grad[labelled] -= scale
         return {"input": grad.T}
 
     return np.array(np.add.reduce(np.log(totals) - picked) / len(target), input.dtype), vjp

@@ -43,18 +43,18 @@ def lstm(
     (steps, batch, features), hidden, dtype = input.shape, h.shape[1], input.dtype
     in_time = slice(None, None, -1 if suffix.endswith("reverse") else 1)
     weight_ih, weight_hh = [w.reshape(4, hidden, -1)[OUR_ORDER] for w in (weight_ih, weight_hh)]
-    # All that a step reads: its input, a 1 for the bias, and the earlier `h`.
-    reads = np.empty((steps, batch, features + 1 + hidden), dtype)
-    reads[..., :features], reads[..., features] = input[in_time], 1
+    # All that a step takes in: its input, a 1 for the bias, and the earlier `h`.
+    operands = np.empty((steps, batch, features + 1 + hidden), dtype)
+    operands[..., :features], operands[..., features] = input[in_time], 1
     bias = np.zeros(4 * hidden, dtype) if bias_ih is None else bias_ih + bias_hh
     # sigmoid(x) = (1 + tanh(x / 2)) / 2, so one tanh serves all four gates.
     halves = np.array([0.5, 0.5, 0.5, 1], dtype).reshape(4, 1, 1)
     from_input = _aligned(np.hstack([weight_ih.mT, bias.reshape(4, 1, hidden)[OUR_ORDER]]) * halves)
     from_hidden = _aligned(weight_hh.mT * halves)
 
-    spans = threads.cut(steps, min(steps * batch // max(MIN_ROWS, reads.shape[2]), MAX_SPANS))
-    projections = [Task(np.matmul, reads[s, None, :, : features + 1], from_input) for s in spans]
-    out, slopes = np.empty((steps + 1, batch, hidden), dtype), []
+    spans = threads.cut(steps, min(steps * batch // max(MIN_ROWS, operands.shape[2]), MAX_SPANS))
+    projections = [Task(np.matmul, operands[s, None, :, : features + 1], from_input) for s in spans]
+    out, derivatives = np.empty((steps + 1, batch, hidden), dtype), []
     for span, projection in zip(spans, projections, strict=True):
         gates, hs = projection.result(), out[:-1][in_time][span]
         cs, tanh_cs = np.empty((len(hs) + 1, batch, hidden), dtype), np.empty(hs.shape, dtype)
@@ -68,9 +68,9 @@ def lstm(
             c = np.multiply(now[2], c, out=cs[t + 1])  # forget gate * c
             c += now[1] * now[3]  # input gate * candidate
             h = np.multiply(now[0], np.tanh(c, out=tanh_cs[t]), out=hs[t])  # output gate * tanh(c)
-        earlier_h = reads[span, :, features + 1 :]
+        earlier_h = operands[span, :, features + 1 :]
         earlier_h[0], earlier_h[1:] = first_h, hs[:-1]
-        slopes.append(Task(_slopes, gates, cs, tanh_cs))
+        derivatives.append(Task(_local_derivatives, gates, cs, tanh_cs))
     out[-1] = c
 
     def vjp(g: Array, needed: Collection[str]) -> dict[str, Array]:
@@ -81,23 +81,23 @@ def lstm(
             rows = grad_gates.swapaxes(1, 2).reshape(-1, 4 * hidden)
             part = rows @ weight_ih.reshape(-1, features)
             grad_input[in_time][span] = part.reshape(-1, batch, features)
-            return rows.T @ reads[span].reshape(len(rows), -1)
+            return rows.T @ operands[span].reshape(len(rows), -1)
 
-        shares = []
-        for span, task in zip(spans[::-1], slopes[::-1], strict=True):
-            (by_gates, h_by_c, forget_gate), upstream = task.result(), g[:-1][in_time][span]
-            grad_gates = np.empty_like(by_gates)
+        partial_sums = []
+        for span, task in zip(spans[::-1], derivatives[::-1], strict=True):
+            (d_gates, dh_dc, forget_gate), upstream = task.result(), g[:-1][in_time][span]
+            grad_gates = np.empty_like(d_gates)
             for t in reversed(range(len(grad_gates))):
                 grad_h += upstream[t]
-                grad_c += grad_h * h_by_c[t]
-                np.multiply(by_gates[t, 0], grad_h, out=grad_gates[t, 0])
-                np.multiply(by_gates[t, 1:], grad_c, out=grad_gates[t, 1:])
+                grad_c += grad_h * dh_dc[t]
+                np.multiply(d_gates[t, 0], grad_h, out=grad_gates[t, 0])
+                np.multiply(d_gates[t, 1:], grad_c, out=grad_gates[t, 1:])
                 grad_c *= forget_gate[t]
                 grad_h = np.add.reduce(grad_gates[t] @ to_hidden)
-            shares.append(Task(finish, span, grad_gates))
-        total, *others = threads.results(shares)
-        for share in others:
-            total += share
+            partial_sums.append(Task(finish, span, grad_gates))
+        total, *others = threads.results(partial_sums)
+        for partial_sum in others:
+            total += partial_sum
         total = total.reshape(4, hidden, -1)[PYTORCH_ORDER].reshape(total.shape)
         grads = {"weight_ih": total[:, :features], "weight_hh": total[:, features + 1 :]}
         grads["bias_ih"] = grads["bias_hh"] = total[:, features]
@@ -106,19 +106,19 @@ def lstm(
     return out, vjp
 
 
-def _slopes(gates: Array, cs: Array, tanh_cs: Array) -> tuple[Array, Array, Array]:
+def _local_derivatives(gates: Array, cs: Array, tanh_cs: Array) -> tuple[Array, Array, Array]:
     """The local derivatives of a span. `gates` is (time, gate, batch, hidden); `cs` starts earlier.
 
-    They are: of `h` by the output gate and of `c` by the other gates, before their nonlinearities;
-    of `h` by `c`; and of `c` by the earlier `c`.
+    They are: dh/d(output gate) and dc/d(each other gate), before the gates' nonlinearities;
+    dh/dc; and dc/d(the earlier c).
     """
     output_gate, input_gate, forget_gate, candidate = gates.swapaxes(0, 1)
-    slopes = 1 - gates
-    slopes[:, :3] *= gates[:, :3]  # a sigmoid's
-    slopes[:, 3] *= 1 + candidate  # tanh's
+    derivatives = 1 - gates
+    derivatives[:, :3] *= gates[:, :3]  # a sigmoid's
+    derivatives[:, 3] *= 1 + candidate  # tanh's
     for gate, factor in enumerate([tanh_cs, candidate, cs[:-1], input_gate]):
-        slopes[:, gate] *= factor
-    return slopes, output_gate * (1 - tanh_cs * tanh_cs), forget_gate.copy()
+        derivatives[:, gate] *= factor
+    return derivatives, output_gate * (1 - tanh_cs * tanh_cs), forget_gate.copy()
 
 
 def _aligned(array: Array) -> Array:

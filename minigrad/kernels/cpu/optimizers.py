@@ -14,6 +14,7 @@ from minigrad.optim import SGD, Adadelta, Adagrad, Adam, RMSprop
 from minigrad.runtime.backend import Array
 
 FLUSH_EVERY = 16  # steps
+MIN_EPS = 1e-10  # beside a smaller one, the numbers that we round to zero would matter
 
 
 def adam(
@@ -57,7 +58,8 @@ def adam(
 
 def _in_blocks(update: Callable[..., None]) -> Callable[..., None]:
     """Update some rows at a time, so that the temporaries stay in cache and the cores share."""
-    count = list(inspect.signature(update).parameters).index("t")  # the arrays come before it
+    names = list(inspect.signature(update).parameters)
+    count = names.index("t")  # the arrays come before it
 
     def update_in_blocks(*arguments: Any) -> None:
         w, t = arguments[0], arguments[count]
@@ -71,8 +73,10 @@ def _in_blocks(update: Callable[..., None]) -> Callable[..., None]:
             threads.in_blocks(update_rows, w)
         # The average gradient of a dead unit decays into the denormal range and stays there, and
         # many CPUs take a hundred times longer over such a number. So round it to zero before.
-        for array in arguments[2:count] if t % FLUSH_EVERY == 0 else ():
-            if array is not None:
+        if t % FLUSH_EVERY == 0 and (
+            "eps" not in names or arguments[names.index("eps")] >= MIN_EPS
+        ):
+            for array in [x for x in arguments[2:count] if x is not None]:
                 array *= np.abs(array) >= 1e6 * np.finfo(array.dtype).tiny
 
     return update_in_blocks

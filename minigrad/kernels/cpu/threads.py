@@ -93,7 +93,7 @@ def with_one_blas_thread(function: Callable[..., Result], *arguments: Any) -> Re
                 library.set_threads(1)
         result = function(*arguments)
         _release_blas(me)
-    except BaseException:  # not `finally`, which the stop button could cut short
+    except BaseException:  # not `finally`, which a KeyboardInterrupt could cut short
         _release_blas(me)
         raise
     return result
