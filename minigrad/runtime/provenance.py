@@ -6,6 +6,7 @@ turning the notes into names and line numbers waits until someone asks.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import os
@@ -13,6 +14,8 @@ import sys
 import weakref
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from minigrad.runtime.observers import state
 from minigrad.runtime.statements import statement_at
@@ -23,6 +26,8 @@ Source: TypeAlias = tuple[CodeType, int]  # the user's function, and the instruc
 next_id = itertools.count().__next__
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# The files of the decorators that we use, whose frames come between ours.
+_WRAPPERS = (functools.__file__, contextlib.__file__, np.errstate.__call__.__code__.co_filename)
 
 
 class Scope:
@@ -80,7 +85,7 @@ def user_source(skip: int = 0) -> Source:
 
 @functools.lru_cache(maxsize=1024)
 def _is_ours(file: str) -> bool:
-    return file.startswith(PACKAGE)
+    return file.startswith(PACKAGE) or file in _WRAPPERS
 
 
 class Line(NamedTuple):

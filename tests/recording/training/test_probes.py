@@ -231,3 +231,12 @@ def test_the_graph_is_recorded_once_and_its_gradients_each_time(device):
     assert len(run.record.graphs) == 1
     first, second = (sample.graph.sizes for sample in run.record.samples)
     assert (first, second) == (pytest.approx([18, 6, 1, 1]), pytest.approx([9, 3, 1, 1]))
+
+
+def test_the_graph_has_the_names_of_the_loop():
+    model, x, y = nn.Linear(4, 3), mg.randn(5, 4), mg.randint(3, (5,))
+    with mg.watch(model, show=False) as run:
+        loss = nn.functional.cross_entropy(model(x), y)
+        loss.backward()
+    names = [name for _, name, *_ in run.record.graphs[0]["nodes"]]
+    assert names == ["x", "weight", "bias", "Linear.out", "y", "loss"]
