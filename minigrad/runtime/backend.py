@@ -216,9 +216,9 @@ def sum(a: Array, axes: Shape, keepdims: bool = False, divisor: int = 1) -> Arra
     # NumPy adds in a tree too, but only along the axes that are last in memory.
     is_tree = a.flags.c_contiguous and min(axes, default=a.ndim) == a.ndim - len(axes)
     terms = 0 if is_tree else math.prod([a.shape[axis] for axis in axes])
-    # The mean of equal numbers must be exact, since normalizing would magnify any error in it.
-    dtype = accumulator(a, terms) if divisor == 1 else np.float64
-    total = a.sum(axis=axes, keepdims=keepdims, dtype=dtype)
+    if divisor != 1:  # normalizing would magnify any error in the mean of equal numbers
+        terms = sys.maxsize
+    total = a.sum(axis=axes, keepdims=keepdims, dtype=accumulator(a, terms))
     total = total if divisor == 1 else total / divisor
     return total.astype(a.dtype, copy=False) if a.dtype.kind == "f" else total
 

@@ -76,11 +76,17 @@ class Kernel:
             "execute_request", {"code": code} | options, metadata={"cellId": "the same cell"}
         )
         self.client.shell_channel.send(request)
+        presses = []
         while (message := self._next_about(request))["content"].get("execution_state") != "idle":
             if message["msg_type"] == "stream" and interrupt_after is not None:
                 time.sleep(interrupt_after)
                 self.manager.interrupt_kernel()
-                interrupt_after = None
+                presses, interrupt_after = [time.monotonic()], None
+            elif presses and time.monotonic() > presses[-1] + PATIENCE / 5:
+                # Python drops an interrupt that lands in a finalizer. A user would press again.
+                assert len(presses) == 1, "the cell ignored two interrupts"
+                self.manager.interrupt_kernel()
+                presses.append(time.monotonic())
         return self.client.get_shell_msg(timeout=PATIENCE)["content"].get("ename")
 
     def _next_about(self, request):

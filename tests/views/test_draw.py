@@ -9,6 +9,9 @@ from xml.etree import ElementTree
 import pytest
 
 import minigrad as mg
+from minigrad.recording.graph.record import nodes_of
+from minigrad.views.graph import opening
+from minigrad.views.graph.opening import open_fused
 from tests.support import graphs, needs
 
 pygraphviz = needs.module("pygraphviz")
@@ -163,3 +166,32 @@ def test_a_widget_that_a_rerun_has_closed_is_not_handed_out_again():
 def test_a_label_that_utf8_cannot_hold_still_saves(tmp_path):
     mg.draw(mg.Value(2.0, label="x\udc80")).save(tmp_path / "a.html")
     assert "<title>x?</title>" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def opened(loss, **options):
+    return {node.op.name: node for node in open_fused(nodes_of(loss), **options) if node.op}
+
+
+def test_a_layer_opened_after_the_step_shows_no_number_from_the_new_weights():
+    layer, x = mg.nn.Linear(3, 2), mg.ones(4, 3)
+    product = (x @ layer.weight.T).tolist()
+    loss = layer(x).sum()
+    loss.backward()
+    assert opened(loss)["matmul"].array().tolist() == product
+
+    mg.optim.SGD(layer.parameters(), lr=1).step()
+    after = opened(loss)
+    assert after["matmul"].array() is None
+    assert after["add"].array().sum() == pytest.approx(loss.item())
+    assert after["transpose"].edge_grads[0].tolist() == [[4, 4, 4]] * 2
+    with pytest.raises(mg.GraphError, match="before step"):
+        mg.explain(loss)
+
+
+def test_a_layer_stays_closed_where_the_graph_would_grow_too_large(monkeypatch):
+    loss = mg.nn.LSTM(2, 3)(mg.ones(20, 2))[0].sum()
+    assert "lstm" not in opened(loss)
+    monkeypatch.setattr(opening, "MAX_NODES", 100)
+    assert "lstm" in opened(loss)
+    with pytest.raises(mg.GraphError, match="fewer time steps"):
+        opened(loss, strict=True)

@@ -11,8 +11,6 @@ import time
 import traceback
 from typing import Any, Protocol
 
-from minigrad_widgets import busy_kernel
-
 UPDATE_SECONDS, LATER_UPDATE_SECONDS = 0.5, 1.0
 EARLY_UPDATES = 10
 POLL_SECONDS = 0.05
@@ -41,9 +39,10 @@ class LiveOutput:
     """A widget that follows a `LiveSource`, between `start` and `stop`."""
 
     def __init__(self, source: LiveSource) -> None:
+        from minigrad_widgets import busy_kernel
         from minigrad_widgets.live import LiveWidget
 
-        self._source = source
+        self._source, self._kernel = source, busy_kernel
         self.widget = LiveWidget(source.entry, source.update(whole=True) or {}, self._on_message)
         self.can_hear = False
         self._handle: Any = None
@@ -55,7 +54,7 @@ class LiveOutput:
 
     def listen(self) -> None:
         """Start hearing the view's commands, if this kernel allows it."""
-        self.can_hear = busy_kernel.listen(self.widget.model_id, self._on_message)
+        self.can_hear = self._kernel.listen(self.widget.model_id, self._on_message)
 
     def start(self, show: bool) -> None:
         """Start sending updates, and with `show` put the widget in the cell's output."""
@@ -75,11 +74,11 @@ class LiveOutput:
         """The training loop calls this often, for kernels that need its help to hear."""
         if (now := time.perf_counter()) - self._polled_at > POLL_SECONDS:
             self._polled_at = now
-            busy_kernel.poll()
+            self._kernel.poll()
 
     def stop(self) -> None:
         """Stop sending and listening."""
-        busy_kernel.stop_listening(self.widget.model_id)
+        self._kernel.stop_listening(self.widget.model_id)
         thread, self._thread = self._thread, None
         self._wake.set()
         if thread:
