@@ -12,7 +12,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minigrad.runtime import floats
 from minigrad.runtime.observers import state
@@ -49,6 +49,9 @@ POW = ScalarOp(
 NEG = ScalarOp("neg", operator.neg, (lambda a, out: -1.0,), ("-1",))
 EXP = ScalarOp("exp", floats.exp, (lambda a, out: out,), ("{out}",))
 LOG = ScalarOp("log", floats.log, (lambda a, out: floats.divide(1, a),), ("1 / {a}",))
+SIN = ScalarOp("sin", floats.sin, (lambda a, out: floats.cos(a),), ("cos({a})",))
+COS = ScalarOp("cos", floats.cos, (lambda a, out: -floats.sin(a),), ("-sin({a})",))
+ABS = ScalarOp("abs", abs, (lambda a, out: float(a > 0) - (a < 0),), ("sign({a})",))
 TANH = ScalarOp("tanh", math.tanh, (lambda a, out: 1 - out * out,), ("1 - {out} ** 2",))
 SIGMOID = ScalarOp(
     "sigmoid", floats.sigmoid, (lambda a, out: out * (1 - out),), ("{out} * (1 - {out})",)
@@ -129,6 +132,27 @@ class Value:
     def __neg__(self) -> Value:
         return _apply(NEG, self)
 
+    def __abs__(self) -> Value:
+        return _apply(ABS, self)
+
+    def __lt__(self, other: Value | float) -> bool:
+        return self.data < other
+
+    def __le__(self, other: Value | float) -> bool:
+        return self.data <= other
+
+    def __gt__(self, other: Value | float) -> bool:
+        return self.data > other
+
+    def __ge__(self, other: Value | float) -> bool:
+        return self.data >= other
+
+    def __float__(self) -> float:
+        raise TypeError(
+            "a plain float has no gradient, so a Value does not become one by itself. Write "
+            "x.exp() rather than math.exp(x), or x.data for just the number."
+        )
+
     def exp(self) -> Value:
         """e to the power of this Value."""
         return _apply(EXP, self)
@@ -136,6 +160,14 @@ class Value:
     def log(self) -> Value:
         """The natural logarithm."""
         return _apply(LOG, self)
+
+    def sin(self) -> Value:
+        """The sine of an angle in radians."""
+        return _apply(SIN, self)
+
+    def cos(self) -> Value:
+        """The cosine of an angle in radians."""
+        return _apply(COS, self)
 
     def tanh(self) -> Value:
         """The hyperbolic tangent, between -1 and 1."""
@@ -148,6 +180,14 @@ class Value:
     def relu(self) -> Value:
         """This Value where it is positive, else 0."""
         return _apply(RELU, self)
+
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __getattr__(self, name: str) -> None:
+            raise AttributeError(
+                f"a Value has no {name}. Its number is .data, and its functions are abs(x), "
+                "x ** 0.5, exp, log, sin, cos, tanh, sigmoid and relu. A tensor has many more."
+            )
 
     def __repr__(self) -> str:
         label = f", label={self.label!r}" if self.label else ""

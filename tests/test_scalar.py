@@ -123,7 +123,7 @@ def test_formulas_say_what_the_derivatives_do(op):
     operands = (1.3, 0.7)[: len(op.derivatives)]
     out = op.forward(*operands)
     for derivative, formula in zip(op.derivatives, op.formulas, strict=True):
-        said = eval(formula.format(a=1.3, b=0.7, out=out), {"log": math.log})
+        said = eval(formula.format(a=1.3, b=0.7, out=out), vars(math) | {"sign": np.sign})
         assert said == pytest.approx(derivative(*operands, out))
 
 
@@ -144,3 +144,18 @@ def test_only_numbers_are_taken():
         Value([1.0, 2.0])
     with pytest.raises(TypeError):
         Value(1.0) + "1"
+
+
+def test_abs_sine_and_comparisons():
+    x = Value(-2.0)
+    y = abs(x) * x.sin() + x.cos()
+    y.backward()
+    assert x.grad == pytest.approx(2 * math.cos(-2) - 2 * math.sin(-2))
+    assert x < 0 < abs(x) and x <= Value(-2.0) and x >= -2 and max(x, y, Value(5.0)).data == 5
+
+
+def test_what_a_value_lacks_is_said_with_what_it_has():
+    with pytest.raises(AttributeError, match=r"no sqrt.*x \*\* 0\.5"):
+        Value(1.0).sqrt()
+    with pytest.raises(TypeError, match=r"x\.exp\(\) rather than math\.exp\(x\)"):
+        math.exp(Value(1.0))

@@ -185,13 +185,21 @@ def composite(function: Function) -> Function:
         if takes_tensor and arguments and not hasattr(arguments[0], "dtype"):
             operands.require_operand(name, arguments[0])
         keywords = keywords and respell(keywords, parameters)
-        scope = Scope(name, state.scope)
+        scope = scope_of_call(name, arguments)
         run = partial(state.run, {"scope": scope}, function, *arguments, **keywords)
         if state.observers or Tensor._any_forward_hooks:
             return events.announced(name, (*arguments, *keywords.values()), run)
         return run()
 
     return cast(Function, call)
+
+
+def scope_of_call(name: str, arguments: Sequence[Any]) -> Scope:
+    """A new scope. If the user or a module made the call, it notes the ids and labels given."""
+    scope = Scope(name, state.scope)
+    if state.grad_enabled and (scope.parent is None or scope.parent.is_module):
+        scope.indices = [x.node for x in events.tensors_in(arguments) if x.array.dtype.kind == "i"]
+    return scope
 
 
 def _into(out: Tensor | None, result: Tensor) -> Tensor:

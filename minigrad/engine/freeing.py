@@ -2,7 +2,8 @@
 
 PyTorch frees it all, but students call `backward()` and then draw. So small arrays stay for good.
 Large ones stay only in the latest graph, within a budget, until the next backward pass: a list of
-old losses must not hold on to every batch's activations.
+old losses must not hold on to every batch's activations. Until then the latest graph also keeps
+all its leaves, from which a view can compute the rest again.
 """
 
 import operator
@@ -24,7 +25,7 @@ class GradientKeeper:
     """Leaves the gradients of one pass on its nodes, for as long as the budget lasts."""
 
     def __init__(self, nodes: Iterable[Node]) -> None:
-        free_large(filter(None, map(operator.call, _latest)))
+        free_large(filter(None, map(operator.call, _latest)), with_leaves=True)
         _latest[:] = map(weakref.ref, nodes)
         self._room = BUDGET
         self.over_budget: list[Node] = []
@@ -37,7 +38,7 @@ class GradientKeeper:
         if self._room >= 0:
             node.grad, node.edge_grads = g, grads
         else:
-            node.grad = node.edge_grads = None
+            node.grad, node.edge_grads = None if _is_large(g) else g, None
             self.over_budget.append(node)
 
 
@@ -45,7 +46,7 @@ def _arrays(grads: dict[int, Any]) -> dict[int, Any]:
     return {position: getattr(grad, "array", grad) for position, grad in grads.items()}
 
 
-def free_large(nodes: Iterable[Node]) -> None:
+def free_large(nodes: Iterable[Node], with_leaves: bool = False) -> None:
     for node in nodes:
         if _is_large(node.grad):
             node.grad = None
@@ -57,7 +58,8 @@ def free_large(nodes: Iterable[Node]) -> None:
                     del node.saved[name]
                     node.context = None
             for holder in (node, *node.arguments):
-                if isinstance(holder, Node) and _is_large(holder.value):
+                is_freed = isinstance(holder, Node) and (holder.op or with_leaves)
+                if is_freed and _is_large(holder.value):
                     holder.value = None
 
 

@@ -21,7 +21,7 @@ from minigrad.runtime.errors import GraphError
 from minigrad.runtime.hooks import Hooks
 from minigrad.runtime.provenance import next_id
 
-MAX_KEPT_VALUE = 4 * 2**20  # bytes; only pictures show a value that no rule reads
+MAX_KEPT_VALUE = 4 * 2**20  # bytes of an op's result; pictures compute a larger one again
 
 
 class Version:
@@ -53,6 +53,7 @@ class Node:
     # Only pictures and error messages read the rest.
     value: Array | None  # its own array
     version: Version  # of that array
+    replaced_at = -1  # when a leaf was last given other `.data`
     label: str | None = None
     detached: bool = False  # a leaf that detach() or .data cut from a graph
     scope: provenance.Scope | None
@@ -62,7 +63,8 @@ class Node:
 
     def remember(self, array: Array, version: Version) -> None:
         """Take another array as the value to show."""
-        self.value, self.version = array if array.nbytes <= MAX_KEPT_VALUE else None, version
+        self.value = None if self.op and array.nbytes > MAX_KEPT_VALUE else array
+        self.version = version
 
     def array(self) -> Array | None:
         """The value, unless it is gone. A leaf gives its present value, even after an update."""
@@ -127,7 +129,8 @@ def new_node(
     node.shape, node.dtype = array.shape, array.dtype
     node.device = CPU if type(array) is ndarray else backend.device_of(array)
     node.saved, node.versions, node.context = {}, {}, context
-    node.value, node.version = array if array.nbytes <= MAX_KEPT_VALUE else None, tensor._version
+    node.value = None if op and array.nbytes > MAX_KEPT_VALUE else array
+    node.version = tensor._version
     node.scope, node.source = scope, source
     node.hooks = node.grad = node.edge_grads = None
     node.released = node.retains_grad = False

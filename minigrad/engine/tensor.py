@@ -120,6 +120,7 @@ class Tensor(Methods):
             return
         if (old.shape, old.dtype, old.device) == _layout(self):
             old.remember(self.array, self._version)
+            old.replaced_at = next_id()
         else:  # No gradient of the old graph would fit any more.
             node = new_node(self)
             node.label, node.hooks = old.label, old.hooks

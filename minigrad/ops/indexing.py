@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine import arrays, inplace
-from minigrad.engine.apply import composite
+from minigrad.engine.apply import composite, scope_of_call
 from minigrad.engine.operands import on_one_device
 from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops import axes, selection, shapes
@@ -31,7 +31,10 @@ def getitem(a: Tensor, key: Any) -> Tensor:
     basic, advanced = _read_key(a, key)
     if advanced is None:
         return selection.index(a, basic)
-    return selection.index(_narrow(a, basic), advanced)
+    result = selection.index(_narrow(a, basic), advanced)
+    if node := result.grad_fn:
+        node.scope = scope_of_call("index", [key])
+    return result
 
 
 def setitem(a: Tensor, key: Any, values: Any) -> None:

@@ -34,5 +34,13 @@ def log(a: float) -> float:
     return -math.inf if a == 0 else math.nan
 
 
+def sin(a: float) -> float:
+    return math.sin(a) if math.isfinite(a) else math.nan
+
+
+def cos(a: float) -> float:
+    return math.cos(a) if math.isfinite(a) else math.nan
+
+
 def sigmoid(a: float) -> float:
     return 1 / (1 + exp(-a))

@@ -12,6 +12,7 @@ import itertools
 import os
 import sys
 import weakref
+from collections.abc import Sequence
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -33,12 +34,13 @@ _WRAPPERS = (functools.__file__, contextlib.__file__, np.errstate.__call__.__cod
 class Scope:
     """One call of a module or of a composite op. Views draw it as a box."""
 
-    __slots__ = ("_module", "id", "name", "parent")
+    __slots__ = ("_module", "id", "indices", "name", "parent")
 
     def __init__(self, name: str, parent: Scope | None, module: object = None) -> None:
         self.id = next_id()
         self.name = name  # the module's class, or the op
         self.parent = parent
+        self.indices: Sequence[Any] = ()  # the nodes of its integer inputs, which no op records
         self._module = None if module is None else weakref.ref(module)
 
     @property

@@ -21,26 +21,43 @@ def statement_at(code: CodeType, offset: int) -> dict[int, str]:
     Comments and other statements are blanked. Of an `if`, a `for` or the like, the body is too.
     There are no lines where Python has no source text, or the file has changed at that place.
     """
+    if (found := _find(code, offset)) is None:
+        return {}
+    statement, _, lines = found
+    first, left = _start(statement)
+    last, right = max([(first, left), *map(_end, _without_body(statement))])
+    quoted = {number: lines[number - 1] for number in range(first, last + 1)}
+    quoted[last] = quoted[last][:right]
+    quoted[first] = re.sub(rb"\S", b" ", quoted[first][:left]) + quoted[first][left:]
+    return {number: text.decode().rstrip() for number, text in quoted.items()}
+
+
+def syntax_at(code: CodeType, offset: int) -> ast.stmt | ast.expr | None:
+    """The node of the syntax tree that an instruction computes."""
+    found = _find(code, offset)
+    return None if found is None else found[1]
+
+
+def _find(code: CodeType, offset: int) -> tuple[ast.stmt, ast.stmt | ast.expr, list[bytes]] | None:
+    """An instruction's statement, its own part of that, and the lines of the file."""
     line, end_line, column, end_column = next(
         itertools.islice(code.co_positions(), offset // 2, None)
     )
     # Everything given to `exec` has this name, and Python 3.13 files the text of `-c` under it.
     if code.co_filename == "<string>" or line is None or column is None:
-        return {}
+        return None
     statements, lines = _parse(tuple(linecache.getlines(code.co_filename)))
     earlier = [each for each in statements if _start(each) <= (line, column)]
     if not earlier:
-        return {}
+        return None
     statement = max(earlier, key=_start)
-    parts = _without_body(statement)
-    if (end_line, end_column) not in [_end(part) for part in (statement, *parts)]:
-        return {}
-    first, left = _start(statement)
-    last, right = max([(first, left), *map(_end, parts)])
-    quoted = {number: lines[number - 1] for number in range(first, last + 1)}
-    quoted[last] = quoted[last][:right]
-    quoted[first] = re.sub(rb"\S", b" ", quoted[first][:left]) + quoted[first][left:]
-    return {number: text.decode().rstrip() for number, text in quoted.items()}
+    # Python may report a later start than the node's own, as for a method on a line of its own.
+    around = [
+        part
+        for part in (*reversed(_without_body(statement)), statement)
+        if _end(part) == (end_line, end_column) and _start(part) <= (line, column)
+    ]
+    return (statement, max(around, key=_start), lines) if around else None
 
 
 @lru_cache(maxsize=16)
@@ -67,7 +84,7 @@ def _without_body(statement: ast.stmt) -> list[ast.stmt | ast.expr]:
     return [statement, *expressions] if heading == children else [*expressions]
 
 
-def _start(node: ast.stmt) -> tuple[int, int]:
+def _start(node: ast.stmt | ast.expr) -> tuple[int, int]:
     first = (getattr(node, "decorator_list", None) or [node])[0]
     return first.lineno, node.col_offset
 

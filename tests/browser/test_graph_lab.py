@@ -38,7 +38,6 @@ WALK = """(root) => {
         const cells = [...(tile?.querySelectorAll("td, .single") ?? [])];
         return [role, tile && {
           label: tile.querySelector(".label").textContent,
-          window: tile.querySelector(".window")?.textContent,
           cells: cells.map((cell) => cell.textContent),
           limit: tile.querySelector(".scale")?.lastChild.data,
         }];
@@ -62,10 +61,14 @@ def assert_shown(text, number):
 def assert_tile_shows(tile, array):
     if array.size > 1:
         assert tile["label"].endswith(str(array.shape))
-    if tile["window"]:
-        array = eval(tile["window"].replace("showing ", "array"))
     if tile["limit"]:
-        assert_shown(tile["limit"], np.abs(array).max())
+        sizes = np.abs(array)
+        limit = tile["limit"].removeprefix("≥ ")
+        if limit == tile["limit"]:
+            assert_shown(limit, sizes.max())
+        else:  # a picture, in which the largest 2% of the cells are beyond the scale
+            assert np.quantile(sizes[sizes > 0], 0.97) <= read_number(limit) * 1.006
+            assert read_number(limit) <= sizes.max() * 1.006
     else:
         for text, number in zip(tile["cells"], array.flat, strict=True):
             assert_shown(text, number)

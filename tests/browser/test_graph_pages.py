@@ -32,7 +32,7 @@ def test_boxes_open_and_close_and_turns_page(saved, expect):
     expect(page.find(".hint")).to_contain_text("50 ops, 48 folded into 1 box")
     page.card("step").locator(".open").click()
     expect(page.find(".pager")).to_contain_text("1 of 12")
-    first = page.gradient_on("h")
+    first = page.gradient_on("h₁")
     page.find(".turn-bars g").last.click()
     expect(page.find(".pager")).to_contain_text("12 of 12")
     assert page.gradient_on("h") != first
@@ -62,7 +62,7 @@ def test_search_opens_the_box_and_large_arrays_get_heat_maps_and_histograms(save
     page.find(".search input").fill("fc.weight")
     expect(page.find(".card.selected")).to_have_attribute("data-title", "fc.weight")
     expect(page.find(".trail")).to_contain_text("fc")
-    expect(page.find(".inspector canvas")).to_have_count(2)
+    expect(page.find(".inspector .heatmap img")).to_have_count(2)
     expect(page.find(".inspector .histogram")).to_have_count(2)
     page.find(".search input").fill("no such thing")
     expect(page.find(".tally")).to_have_text("no match")
@@ -98,14 +98,16 @@ def test_pan_zoom_and_fit(saved):
 
 
 @pytest.mark.parametrize("build", [graphs.neuron, graphs.scalar_mlp, graphs.cnn, graphs.lstm])
-def test_the_first_picture_is_whole_and_legible_at_700_pixels(saved, build):
+@pytest.mark.parametrize("width", [700, 570])  # the second is Lab at 1,024, with its sidebar
+def test_the_first_picture_is_whole_and_legible(saved, build, width):
     loss, _kept = build()
     loss.backward()
-    page = saved(mg.draw(loss), width=732)
+    page = saved(mg.draw(loss), width=width + 32)
+    page.root.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
     window = page.find(".viewport").bounding_box()
     for card in page.find(".card").all():
         face = card.locator(".face").bounding_box()
-        assert face["width"] / float(card.locator(".face").get_attribute("width")) > 0.75
+        assert face["width"] / float(card.locator(".face").get_attribute("width")) > 0.83
         for axis, length in (("x", "width"), ("y", "height")):
             assert window[axis] <= face[axis] <= window[axis] + window[length] - face[length]
     overflows = """(texts) => texts.filter((text) => {
@@ -266,3 +268,67 @@ def test_a_dashboard_says_that_its_graph_needs_pygraphviz(
     view = offline_page(tmp_path / "run.html").view()
     view.get_by_text("Graph", exact=True).click()
     expect(view).to_contain_text("Drawing a graph needs pygraphviz")
+
+
+def answer(page, text):
+    page.find(".quiz input").fill(text)
+    page.press("Enter")
+
+
+def test_the_quiz_shows_enough_digits_and_accepts_their_result(saved, expect):
+    w, x = mg.Value(2.0), mg.Value(2.0)
+    h = (w * x).tanh()
+    page = saved(mg.explain(h * x))
+    page.press("End", "ArrowRight", "ArrowRight", "q")
+    expect(page.find(".numbers")).to_have_text("= 2 · (1 − 0.99933²) = ?")
+    answer(page, "0.004")
+    expect(page.find(".quiz")).to_contain_text("Not yet")
+    answer(page, str(2 * (1 - 0.99933**2)))
+    expect(page.find(".verdict")).to_contain_text("Right")
+
+    for start in (mg.Value(9.906), mg.tensor([9.906, 1.0], requires_grad=True)):
+        difference = start - 10
+        page = saved(mg.explain(difference if isinstance(start, mg.Value) else difference.sum()))
+        page.press("q")
+        expect(page.find(".step")).to_contain_text("9.906 − 10 = ?")
+        answer(page, "-0.094")
+        expect(page.find(".verdict")).to_contain_text("Right")
+
+
+@pytest.mark.parametrize("key", ["q", "Escape"])
+def test_a_question_can_be_left_and_the_legend_does_not_answer_it(saved, expect, key):
+    page = saved(mg.explain(graphs.expression()[0]))
+    page.press("q")
+    expect(page.find(".quiz input")).to_be_focused()
+    assert not any(letter.isdigit() for letter in page.find(".legend").text_content())
+    page.press(key)
+    expect(page.find(".quiz")).to_have_count(0)
+    page.press("End", "End")
+    expect(page.find(".legend")).to_contain_text("114")
+
+
+def test_an_input_says_truly_why_it_has_no_gradient(saved, expect):
+    page = saved(mg.explain(graphs.expression()[0]))
+    page.card("x").click()
+    expect(page.find(".of-gradient")).to_contain_text("None has arrived yet")
+    page = saved(mg.draw(graphs.small_layer()[0]))
+    page.card("x").click()
+    expect(page.find(".of-gradient")).to_contain_text("does not require grad")
+
+
+def test_keys_work_after_a_click_on_the_inspector(saved, expect):
+    page = saved(mg.draw(graphs.small_layer()[0]))
+    page.card("z").click()
+    page.find(".of-value td").first.click()
+    page.press("Escape")
+    expect(page.find(".inspector")).to_have_count(0)
+    expect(page.find(".inspectable")).to_be_focused()
+
+
+def test_check_it_on_a_tiny_value(saved, expect):
+    p = mg.Value(1e-7)
+    page = saved(mg.explain(-p.log() + p))
+    page.card("p").click()
+    page.press("c")
+    expect(page.find(".verdict")).to_contain_text("They agree")
+    assert page.numbers(".slope") == pytest.approx([-1e7], rel=1e-4)

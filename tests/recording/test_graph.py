@@ -8,14 +8,14 @@ import pytest
 import minigrad as mg
 from minigrad.recording.graph import record as graph_module
 from minigrad.recording.graph.record import Graph, nodes_of, record_graph
-from minigrad.views.graph.readings import read
+from minigrad.views.graph.readings import numbers_on, read
 from tests.support import graphs, needs
 
 
 def recorded(root):
     _nodes = nodes_of(root)  # with another name, this list would give its name to the nodes
     graph = record_graph(_nodes)
-    return graph, read(graph, _nodes)
+    return graph, read(graph, numbers_on(graph, _nodes))
 
 
 def numbers_by_name(graph, readings):
@@ -73,7 +73,7 @@ def test_names_and_kinds():
         ("data[…]", "input"),
         ("my label", "op"),
         ("cut", "detached"),
-        ("", "constant"),
+        ("mg.full((3,), 2.0)", "constant"),
         ("", "op"),
         ("total", "op"),
     }
@@ -83,7 +83,7 @@ def test_names_come_from_the_code_when_the_variables_are_gone():
     graph = record_graph(nodes_of(graphs.neuron()[0]))
     assert [node.name for node in graph.nodes if node.op] == ["", "", "", "n", "out"]
     site = graph.sites[graph.nodes[-1].site]
-    assert (site.file, site.expression, site.function) == ("graphs.py", "n.tanh()", "neuron")
+    assert (site.file, site.code, site.function) == ("graphs.py", "n.tanh()", "neuron")
 
 
 def test_weights_are_found_inside_plain_classes():
@@ -133,7 +133,10 @@ def test_columns_count_letters_and_not_bytes():
     größe = mg.Value(2.0)
     result = größe + größe * 3
     graph = record_graph(nodes_of(result))
-    assert [site.expression for site in graph.sites] == ["größe * 3", "größe + größe * 3"]
+    assert [site.text[site.start : site.end] for site in graph.sites] == [
+        "größe * 3",
+        "größe + größe * 3",
+    ]
 
 
 def test_code_with_no_source_text():

@@ -17,6 +17,11 @@ def replayed(loss):
     return nodes, graph, replay(loss, graph, nodes)
 
 
+def slope(forward, node, element):
+    epsilon, below, _, above = forward.nudges(node, element)[0]
+    return (above - below) / (2 * epsilon)
+
+
 def test_a_layer_worked_by_hand(device):
     loss, (_, w, b) = graphs.small_layer(device)
     _, _, (steps, _) = replayed(loss)
@@ -97,7 +102,8 @@ def test_finite_differences_agree_with_the_gradients(build, device):
     reached = [i for i, gradient in enumerate(gradients) if gradient is not None]
     for i in reached[:: len(reached) // 8]:
         element = np.unravel_index(np.abs(gradients[i]).argmax(), gradients[i].shape)
-        assert forward.nudge(i, element).slope == pytest.approx(gradients[i][element], rel=1e-3)
+        assert slope(forward, i, element) == pytest.approx(gradients[i][element], rel=1e-3)
+        assert forward.gradient(i, element) == pytest.approx(gradients[i][element], rel=1e-3)
 
 
 def test_a_nudge_uses_the_weights_as_they_were():
@@ -105,11 +111,11 @@ def test_a_nudge_uses_the_weights_as_they_were():
     nodes = open_fused(nodes_of(loss))
     forward = ForwardReplay(nodes)
     w.data.zero_()
-    assert forward.nudge(nodes.index(w.node), (1, 0)).slope == pytest.approx(35.8, rel=1e-6)
+    assert slope(forward, nodes.index(w.node), (1, 0)) == pytest.approx(35.8, rel=1e-6)
 
 
 def test_a_nudge_is_refused_when_the_graph_cannot_be_run_again():
     loss, (_, _, b) = graphs.small_layer()
     b.data.add_(1)
     with pytest.raises(mg.GraphError, match="an input has changed"):
-        ForwardReplay(open_fused(nodes_of(loss))).nudge(1, (0, 0))
+        ForwardReplay(open_fused(nodes_of(loss))).nudges(1, (0, 0))

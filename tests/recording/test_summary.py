@@ -10,14 +10,14 @@ from minigrad.views.common.summary import Summaries, magnitude, pooled
 
 def summarize(*arrays):
     table = Summaries()
-    places = [table.add(array) for array in arrays]
+    places = [table.add(array, "value") for array in arrays]
     summaries = json.loads(json.dumps(table.table(), allow_nan=False))
     return [summaries[place] for place in places]
 
 
 @pytest.mark.parametrize("shape", [(3,), (2, 5), (200,), (70, 90), (2, 3, 4), (2, 3, 40, 50)])
 @pytest.mark.parametrize("scale", [1e-200, 1.0, 1e200])
-def test_statistics_and_window_match_numpy(shape, scale):
+def test_statistics_and_elements_match_numpy(shape, scale):
     rng = np.random.default_rng(0)
     arrays = [rng.normal(k, 1 + k, shape) for k in range(3)]
     for array, found in zip(arrays, summarize(*(a * scale for a in arrays)), strict=True):
@@ -25,9 +25,12 @@ def test_statistics_and_window_match_numpy(shape, scale):
         statistics = [found[name] / scale for name in ("mean", "std", "low", "high")]
         assert statistics == pytest.approx(expected, rel=1e-4)
         assert magnitude(found) / scale == pytest.approx(np.sqrt((array**2).mean()), rel=1e-4)
-        plane = np.atleast_2d(array[(0,) * (array.ndim - 2)])[:: found["step"], :: found["step"]]
-        rows = np.array(found["rows"]) / scale
-        np.testing.assert_allclose(rows, plane[: len(rows), : rows.shape[1]], rtol=6e-3)
+        if "rows" in found:
+            np.testing.assert_allclose(np.array(found["rows"]).reshape(shape) / scale, array, 1e-6)
+        else:
+            assert abs(array[tuple(found["peak"])]) == np.abs(array).max()
+            [(place, number)] = found["known"].items()
+            assert number / scale == pytest.approx(array.flat[int(place)], rel=1e-6)
         if array.size > summary.TINY:
             counts, _ = np.histogram(array, bins=summary.BINS)
             assert sum(found["counts"]) == array.size
@@ -45,14 +48,6 @@ def test_nan_and_infinity_are_counted_and_left_out_of_the_statistics():
     assert single == "Infinity"
 
 
-def test_arrays_of_one_shape_show_the_same_live_channel():
-    values, gradient = np.arange(24.0).reshape(1, 6, 2, 2), np.zeros((1, 6, 2, 2))
-    gradient[0, 3] = 1
-    found = summarize(values, gradient)
-    assert [s["plane"] for s in found] == [[0, 3], [0, 3]]
-    assert found[0]["rows"] == [[12, 13], [14, 15]]
-
-
 def test_odd_arrays():
     empty, flags, constant = summarize(np.zeros((0, 3)), np.array([True, False]), np.full(30, 2))
     assert empty["shape"] == [0, 3]
@@ -61,9 +56,12 @@ def test_odd_arrays():
 
 
 @pytest.mark.parametrize("count", [1, 100, 3000])
-def test_windows_share_a_budget(count):
-    found = summarize(*(np.ones((40, 40)) for _ in range(count)))
-    assert sum(np.size(s.get("rows", [])) for s in found) <= summary.BUDGET
+@pytest.mark.parametrize("side", [8, 40])
+def test_elements_and_pictures_share_budgets(count, side):
+    found = summarize(*(np.ones((side, side)) for _ in range(count)))
+    pictures = [s["picture"] for s in found if "picture" in s]
+    assert sum(np.size(s.get("rows", [])) for s in found) <= summary.ELEMENTS
+    assert sum(p["width"] * p["height"] for p in pictures) <= summary.CELLS
     assert all(s["mean"] == 1 for s in found)
 
 

@@ -89,14 +89,6 @@ def test_thousands_of_nodes_fold_and_the_picture_says_so():
     assert "∇ 5001" in texts and len(texts) < 15
 
 
-def test_numbers_that_are_gone_are_said_to_be():
-    hidden = mg.ones(3, requires_grad=True) * 2
-    loss = hidden.sum()
-    assert "are gone" not in repr(mg.draw(loss))
-    hidden.data.zero_()
-    assert "Some numbers are gone" in repr(mg.draw(loss))
-
-
 def test_a_tensor_with_no_graph_says_why():
     assert "nothing that it came from requires grad" in repr(mg.draw(mg.ones(3) * 2))
 

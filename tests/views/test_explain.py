@@ -30,8 +30,8 @@ def test_formulas_tell_namesakes_apart_and_show_a_summed_broadcast():
     h = h.tanh()
     loss = h.sum()
     _, tanh, add = mg.explain(loss).steps
-    assert (tanh.input, tanh.formula) == ("h", "dloss/dh' * (1 - h' ** 2)")
-    assert add.formula == "sum_to(dloss/dh, (3,))"
+    assert (tanh.input, tanh.formula) == ("h₁", "dloss/dh * (1 - h ** 2)")
+    assert add.formula == "sum_to(dloss/dh₁, (3,))"
 
 
 def test_it_prints_as_a_table():

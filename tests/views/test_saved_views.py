@@ -81,7 +81,7 @@ def test_a_site_holds_its_statement_alone(execute, code, lines, expression):
     graph = record_graph(nodes_of(execute(code)["y"]))
     site = graph.sites[graph.nodes[-1].site]
     assert [line.strip() for line in site.lines] == lines
-    assert expression in (None, site.expression)
+    assert expression in (None, site.text[site.start : site.end])
 
 
 @pytest.mark.parametrize("edited", ["password = 'private'", "y = (", ""])

@@ -8,7 +8,7 @@ import pytest
 
 import minigrad as mg
 from minigrad.runtime import dtypes
-from minigrad.views.tensor.display import COLORS, NOT_FINITE
+from minigrad.views.common.pictures import COLORS, NOT_FINITE
 from minigrad.views.tensor.stats import MAX_READ, stats_of
 from tests.support import needs
 
@@ -22,7 +22,9 @@ def text_of(tensor):
 def heat_maps(tensor):
     found = re.findall(r'alt="heat map[^>]*base64,([^"]*)"', tensor._repr_html_())
     image = needs.module("PIL.Image")
-    return [np.array(image.open(io.BytesIO(base64.b64decode(data)))) for data in found]
+    return [
+        np.array(image.open(io.BytesIO(base64.b64decode(data))).convert("RGBA")) for data in found
+    ]
 
 
 def test_tiny_tensors_keep_their_repr():
@@ -57,9 +59,11 @@ def test_the_heat_map_shows_sign_size_and_nan():
     assert "1 NaN and 1 infinite among 25 values" in text_of(x)
 
 
-def test_a_batch_shows_its_first_images():
-    batch = mg.rand(64, 1, 28, 28)
-    assert len(heat_maps(batch)) == 6 and "first 6 of 64 matrices" in text_of(batch)
+def test_a_batch_shows_all_its_images():
+    batch = mg.zeros(64, 1, 28, 28)
+    batch[-1, 0, -1, -1] = 1
+    (pixels,) = heat_maps(batch)
+    assert (pixels[..., 3] == 255).sum() == 1 and "64 images" in text_of(batch)
 
 
 @pytest.mark.parametrize("dtype", dtypes.ALL, ids=str)

@@ -21,21 +21,41 @@ NOTEBOOK_HISTORY = ("In", "Out", "exit", "quit")
 NEVER_ENTERED = (type, ModuleType, FunctionType, str, int, float)
 
 
-def paths_of(nodes: Sequence[Any], models: Sequence[Any]) -> dict[Any, str]:
+class Path(tuple[str, ...]):
+    """What one would type to reach a thing, in the parts that dots would join."""
+
+    def __str__(self) -> str:
+        return ".".join(self)
+
+    def then(self, step: str) -> "Path":
+        """One step further: `.name` or `[key]`."""
+        return Path((*self, step[1:]) if step[0] == "." else (*self[:-1], self[-1] + step))
+
+    @property
+    def short(self) -> str:
+        """`model.layers[0].w[2]` is `w[2]`, and `blocks.0.fc1.weight` is `fc1.weight`."""
+        *owners, last = self or ("",)
+        if not owners or (owners[-1].endswith("]") and last != "detach()"):
+            return last
+        kept = owners[-2:] if owners[-1].isdigit() else owners[-1:]  # `mlp.0.weight`
+        return ".".join([*kept, last])
+
+
+def paths_of(nodes: Sequence[Any], models: Sequence[Any]) -> dict[Any, Path]:
     """Paths to the nodes whose Values or tensors the user still holds."""
-    known: dict[int, str] = {}  # by id, which a copy of a node keeps
-    by_memory: dict[object, tuple[str, int]] = {}
+    known: dict[int, Path] = {}  # by id, which a copy of a node keeps
+    by_memory: dict[object, tuple[Path, int]] = {}
     distinct = list({id(model): model for model in models}.values())
-    for name, thing in itertools.chain(_parameters(distinct), _live_variables()):
+    for path, thing in itertools.chain(_parameters(distinct), live_variables()):
         node = thing if isinstance(thing, Value) else thing._node
         if isinstance(thing, Tensor):
-            by_memory.setdefault(thing._version, (name, thing.array.size))
+            by_memory.setdefault(thing._version, (path, thing.array.size))
         if node is None:
             continue
         # A weight's place in its model says more than a `p` left over from a loop.
-        is_weight = isinstance(thing, Value) and thing.op is None and "." in name
-        if node.id not in known or (is_weight and "." not in known[node.id]):
-            known[node.id] = name
+        is_weight = isinstance(thing, Value) and thing.op is None and len(path) > 1
+        if node.id not in known or (is_weight and len(known[node.id]) == 1):
+            known[node.id] = path
 
     # Ops on plain data are not recorded, so `x[:, t]` is a leaf. Its memory tells whose it is.
     for node in nodes:
@@ -43,18 +63,15 @@ def paths_of(nodes: Sequence[Any], models: Sequence[Any]) -> dict[Any, str]:
         if is_nameless_leaf and node.version in by_memory:
             whole, size = by_memory[node.version]
             view = " (reshaped)" if math.prod(node.shape) == size else "[…]"
-            known[node.id] = whole + (".detach()" if node.detached else view)
+            known[node.id] = whole.then(".detach()" if node.detached else view)
     return {node: known[node.id] for node in nodes if node.id in known}
 
 
-def _live_variables() -> Iterator[tuple[str, Value | Tensor]]:
-    """The Values and tensors in reach of the user's code, by every path, the shortest first.
-
-    A path is what one would type: `loss`, `xs[2]`, `model.layers[0].neurons[1].w[2]`.
-    """
+def live_variables() -> Iterator[tuple[Path, Value | Tensor]]:
+    """The Values and tensors in reach of the user's code, by every path, the shortest first."""
     frame = provenance.user_frame()
     variables = itertools.chain(_locals_of(frame), list(frame.f_globals.items()))
-    queue = deque((name, thing, 0) for name, thing in variables if _is_users(name))
+    queue = deque((Path([name]), thing, 0) for name, thing in variables if _is_users(name))
     seen: set[int] = set()
     budget = MAX_OBJECTS
     while queue:
@@ -66,7 +83,7 @@ def _live_variables() -> Iterator[tuple[str, Value | Tensor]]:
             members = list(itertools.islice(_members(thing), MAX_MEMBERS))
             budget -= len(members)
             queue.extend(
-                (path + step, member, depth + 1)
+                (path.then(step), member, depth + 1)
                 for step, member in members
                 if not issubclass(type(member), NEVER_ENTERED)
             )
@@ -83,20 +100,11 @@ def _locals_of(frame: FrameType) -> list[tuple[str, Any]]:
     return items
 
 
-def _parameters(models: Iterable[Any]) -> Iterator[tuple[str, Tensor]]:
+def _parameters(models: Iterable[Any]) -> Iterator[tuple[Path, Tensor]]:
     """The parameters and buffers of some modules, named as in their `state_dict`."""
     for model in models:
-        yield from model.named_parameters()
-        yield from model.named_buffers()
-
-
-def shortened(path: str) -> str:
-    """`model.layers[0].neurons[1].w[2]` is `w[2]`, and `blocks.0.fc1.weight` is `fc1.weight`."""
-    *owners, last = path.split(".")
-    if not owners or (owners[-1].endswith("]") and last != "detach()"):
-        return last
-    kept = owners[-2:] if owners[-1].isdigit() else owners[-1:]  # `mlp.0.weight`
-    return ".".join([*kept, last])
+        for name, tensor in (*model.named_parameters(), *model.named_buffers()):
+            yield Path(name.split(".")), tensor
 
 
 def _is_users(name: object) -> bool:

@@ -88,7 +88,9 @@ def option_text(option: Any) -> str:
 
 def _written_out(option: Any) -> str:
     if isinstance(option, tuple | list):
-        return f"({', '.join(map(_written_out, option[:LONGEST_OPTION]))})"
+        return (
+            f"({', '.join(map(_written_out, option[:LONGEST_OPTION]))}{',' * (len(option) == 1)})"
+        )
     if isinstance(option, slice):
         ends = (option.start, option.stop, *([option.step] if option.step else []))
         return ":".join("" if end is None else str(end) for end in ends)

@@ -6,6 +6,7 @@ numbers, so making it never waits for a GPU.
 
 from __future__ import annotations
 
+import ast
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -36,8 +37,18 @@ from minigrad.runtime.backend import Shape
 from minigrad.runtime.errors import DTypeError, GraphError
 from minigrad.scalar import Value
 
-VERSION = 1
+VERSION = 2  # a site of version 1 lacks its last two fields
 MAX_NODES = 50_000
+LONGEST_QUOTE = 20  # of an expression that serves as a name
+
+OPERATORS: dict[str, type[ast.operator]] = {
+    "add": ast.Add,
+    "sub": ast.Sub,
+    "mul": ast.Mult,
+    "div": ast.Div,
+    "pow": ast.Pow,
+    "matmul": ast.MatMult,
+}
 
 Kind = Literal["op", "parameter", "input", "constant", "detached"]
 
@@ -125,6 +136,17 @@ class Graph:
             scope = self.scopes[scope].parent
         return scope is not None
 
+    def syntax(self, node: GraphNode) -> ast.expr | None:
+        """The user's expression that made the node, with or without others."""
+        return None if node.site is None else self.sites[node.site].syntax
+
+    def operand_syntax(self, node: GraphNode, position: int) -> ast.expr | None:
+        """What the user wrote for one side of an operator."""
+        match self.syntax(node):
+            case ast.BinOp(left, sign, right) if type(sign) is OPERATORS.get(node.op):
+                return None if self.is_in_library(node) else (left, right)[position]
+        return None
+
     @cached_property
     def edges(self) -> list[Edge]:
         return [
@@ -156,7 +178,7 @@ class Graph:
 
 
 class SavedGraph(msgspec.Struct):
-    version: Literal[1]
+    version: Literal[1, 2]
     nodes: list[SavedRow]
     scopes: list[GraphScope]
     sites: list[Site]
@@ -207,8 +229,9 @@ def copy_nodes(nodes: Sequence[Any], model_names: Mapping[int, str]) -> list[Gra
             is_weights = not is_lookup and all(x.is_weights for x in copy.inputs)
             copy.role, copy.function = "weights" if is_weights else "data", function_of(node)
             copy.layer, copy.layer_class = layer_of(node.scope, model_names)
-            key = id(node.source[0]), node.source[1]  # a code object is slow to hash
-            copy.line = lines.get(key) or lines.setdefault(key, line_text(node.source))
+            if node.source:
+                key = id(node.source[0]), node.source[1]  # a code object is slow to hash
+                copy.line = lines.get(key) or lines.setdefault(key, line_text(node.source))
     return copies
 
 
@@ -234,31 +257,59 @@ def with_names(copies: list[GraphNode], nodes: Sequence[Any]) -> Graph:
         return f"{modules[-1].title}.out" if modules else ""
 
     for copy, node, place in zip(copies, nodes, places, strict=True):
-        copy.path = paths.get(node, "")
-        copy.name = str(node.label or names.shortened(copy.path)) or name_from_code(node, place)
-        copy.kind = _kind(node, copy.name, copy.path)
+        path = paths.get(node, names.Path())
+        copy.path = str(path)
+        copy.name = str(node.label or path.short) or name_from_code(node, place)
+        copy.kind = _kind(node, copy.name, is_attribute=len(path) > 1)
         copy.scope, copy.site = scope_index.get(node.scope), place
-    _find_nameless_inputs(copies, nodes)
-    return Graph(copies, scopes, sites.table)
+    graph = Graph(copies, scopes, sites.table)
+    _find_nameless_inputs(graph, nodes)
+    _name_operands(graph)
+    return graph
 
 
-def _find_nameless_inputs(copies: list[GraphNode], nodes: Sequence[Any]) -> None:
+def _name_operands(graph: Graph) -> None:
+    """A leaf that no variable holds any more is named as in the code: `xs[t] @ w`."""
+    for source, target, position in graph.edges:
+        leaf, op = graph.nodes[source], graph.nodes[target]
+        if leaf.op or leaf.name:
+            continue
+        leaf.name = _quoted(graph.operand_syntax(op, position))
+        if op.op == "index" and position > 0:  # ids or labels, which `views/graph/inputs.py` adds
+            is_loss = op.function in ("cross_entropy", "nll_loss")
+            match graph.syntax(op):
+                case ast.Call(args=[_, given]) if is_loss:
+                    leaf.name = _quoted(given)
+                case ast.Call(args=[given]) | ast.Subscript(slice=given) if not is_loss:
+                    leaf.name = "" if isinstance(given, ast.Tuple) else _quoted(given)
+            leaf.kind, leaf.name = "input", leaf.name or ("labels" if is_loss else "indices")
+
+
+def _quoted(syntax: ast.expr | None) -> str:
+    text = ast.unparse(syntax) if syntax else ""
+    return text if len(text) <= LONGEST_QUOTE else ""
+
+
+def _find_nameless_inputs(graph: Graph, nodes: Sequence[Any]) -> None:
     """In `model(x / 255)` the data has no name. Take what the first layer reads."""
-    if any(copy.kind == "input" for copy in copies):
-        return
+    copies = graph.nodes
     calls = {x: module_call(node.scope) for x, node in zip(copies, nodes, strict=True) if x.op}
     ops, layers = list(calls), [call and (call.name, call.module) for call in calls.values()]
+    first_layer = [op for op, layer in zip(ops, layers, strict=True) if layer == layers[0]]
+    if any(leaf.kind == "input" for op in first_layer for leaf in op.inputs):
+        return
     uses = [
-        ((op.site, op.op, leaf.shape), leaf)
-        for op, layer in zip(ops, layers, strict=True)
+        ((op.site, op.op, leaf.shape), op, leaf)
+        for op in first_layer
         for leaf in op.inputs
-        if layer == layers[0] and leaf.kind == "constant" and not leaf.name and leaf.shape
+        if leaf.kind == "constant" and not leaf.name and leaf.shape
     ]
-    for use, leaf in uses:
+    for use, op, leaf in uses:
         if use == uses[0][0]:  # the same use again is the next turn of a loop
-            # A convolution cuts its input up before any gradient is involved.
-            is_cut = "Conv" in ops[0].layer_class and use[1] == "matmul"
-            leaf.kind, leaf.name = "input", "input patches" if is_cut else ""
+            leaf.kind = "input"
+            match graph.syntax(op):
+                case ast.Call(args=[argument]) if layers[0]:
+                    leaf.name = _quoted(argument)
 
 
 def _record_scopes(
@@ -288,16 +339,16 @@ def _is_whole_model(scope: provenance.Scope) -> bool:
     return scope.module is not None and all(outer.module is None for outer in scope.chain()[:-1])
 
 
-def _kind(node: Any, name: str, path: str) -> Kind:
+def _kind(node: Any, name: str, is_attribute: bool) -> Kind:
     if node.op is not None:
         return "op"
     if isinstance(node, Value):  # Every Value gets a gradient, but only a model's are attributes.
-        return "parameter" if "." in path else "input"
+        return "parameter" if is_attribute else "input"
     if node.requires_grad:
         return "parameter"
     if node.detached:
         return "detached"
-    return "input" if name and "." not in path else "constant"
+    return "input" if name and not is_attribute else "constant"
 
 
 def _is_consistent(graph: Graph) -> bool:

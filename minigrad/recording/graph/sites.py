@@ -1,12 +1,15 @@
 """What the user's code says at the place where a node was made: its text, and what it assigns."""
 
+import ast
 import dis
+from functools import lru_cache
+from itertools import islice
 from pathlib import PurePath
 from types import CodeType
 from typing import NamedTuple
 
 from minigrad.runtime.provenance import Source, is_cell
-from minigrad.runtime.statements import statement_at
+from minigrad.runtime.statements import statement_at, syntax_at
 
 CONTEXT = 2  # of a long statement, the lines shown before and after
 LONGEST_LINE = 200
@@ -23,18 +26,28 @@ class Site(NamedTuple):
     first_line: int  # the number of `lines[0]`
     lines: list[str]  # of its statement; none where Python has no text, as in its plain prompt
     variable: str  # what the result is assigned to, if anything
-    function: str  # the function that gives the result, unless it comes from a loop in there
+    function: str  # the function that it stands in
+    is_in_loop: bool = False  # of that function
+    code: str = ""  # the whole expression on one line, unless it is long
 
     @property
     def text(self) -> str:
         return self.lines[self.line - self.first_line] if self.lines else ""
 
     @property
-    def expression(self) -> str:
-        return self.text[self.start : self.end]
+    def syntax(self) -> ast.expr | None:
+        return _parsed(self.code)
 
     def __str__(self) -> str:
         return f"{self.file}, line {self.line}" + (f": {self.text.strip()}" if self.text else "")
+
+
+@lru_cache(maxsize=1024)
+def _parsed(code: str) -> ast.expr | None:
+    try:
+        return ast.parse(code, mode="eval").body
+    except (SyntaxError, ValueError):
+        return None
 
 
 class Sites:
@@ -67,6 +80,7 @@ class Sites:
 def _read(code: CodeType, instructions: list[dis.Instruction], index: int) -> Site:
     here = instructions[index]
     line, end_line, start, end = here.positions or (None,) * 4
+    syntax = syntax_at(code, here.offset)
     line = line or code.co_firstlineno
     statement = statement_at(code, here.offset)
     shown = [n for n in statement if abs(n - line) <= CONTEXT] if line in statement else []
@@ -85,8 +99,16 @@ def _read(code: CodeType, instructions: list[dis.Instruction], index: int) -> Si
         first_line=min(shown, default=line),
         lines=[statement[number][:LONGEST_LINE] for number in shown],
         variable=_assigned_by(next(following, here)),
-        function="" if _is_in_loop(instructions, here.offset) else _function_name(code),
+        function=_function_name(code),
+        is_in_loop=_is_in_loop(instructions, here.offset),
+        code=_on_one_line(syntax) if isinstance(syntax, ast.expr) else "",
     )
+
+
+def _on_one_line(expression: ast.expr) -> str:
+    parts = list(islice(ast.walk(expression), LONGEST_LINE + 1))
+    text = ast.unparse(expression) if len(parts) <= LONGEST_LINE else ""
+    return text if len(text) <= LONGEST_LINE else ""
 
 
 def _assigned_by(instruction: dis.Instruction) -> str:

@@ -4,12 +4,12 @@ One number stands for itself. Any other array becomes a dict:
 
     shape, mean, std, low, high    the statistics leave out NaN and infinity
     zeros, nans, infinities        counts, present when there are any
-    rows, step                     a window on the last two axes, taking every `step`-th element
-    plane                          its index on the axes before those, where there are any
     counts                         a histogram from `low` to `high`
+    rows                           every element of a small array, with the last axis across
+    peak, known                    of any other: the index of the largest, and some by flat index
+    picture                        of images, and of what `rows` would not show well: `pictures.py`
 """
 
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,15 +19,18 @@ import numpy as np
 
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape
+from minigrad.views.common import pictures
 
 Number: TypeAlias = float | str
 Summary: TypeAlias = Number | dict[str, Any]
 
-BUDGET = 40_000  # elements, over all the windows of one view
-WINDOW_SIDES = (32, 24, 16, 12, 8, 6, 4)
-TINY = 9  # an array this small is shown whole, whatever the budget
+# One view's budgets, and the sizes from which the largest that fits them is chosen.
+ELEMENTS, WHOLE_SIZES = 24_000, (1024, 256, 64, 16)
+CELLS, PICTURE_SIZES = 400_000, (12_800, 6400, 3200, 1600, 800, 400, 200)
+INPUT_CELLS, MAX_INPUTS = 32_000, 4  # the user's own pictures come first
+LONGEST_ROW = 64
+TINY = 9  # an array this small is given whole, whatever the budget
 BINS = 24
-PLANES_TRIED = 16
 BATCH = 2**20  # elements that are summarized in one go
 
 
@@ -65,21 +68,38 @@ def pooled(summaries: Sequence[Summary | None]) -> Summary | None:
     return whole | {"mean": mean, "std": std}
 
 
+def peak_of(array: Array) -> Shape:
+    """The index of the element that is largest in size: usually the most telling one."""
+    sizes = np.abs(array) if array.dtype.kind == "f" else array
+    return tuple(map(int, np.unravel_index(sizes.argmax(), array.shape)))
+
+
 class Summaries:
-    """A table of summaries. Arrays are gathered first, so that they can share the budget."""
+    """A table of summaries. Arrays are gathered first, so that they can share the budgets."""
 
     def __init__(self) -> None:
         self._entries: list[Array | float] = []
         self._index: dict[int, int] = {}
+        self._kinds: dict[int, str] = {}
+        self._pinned: dict[int, list[Shape]] = defaultdict(list)
 
-    def add(self, array: Array | float | None) -> int | None:
-        """The place that this array's summary will have in the table."""
+    def add(self, array: Array | float | None, kind: str | None) -> int | None:
+        """The place that this array's summary will have in the table.
+
+        `kind` is "value", "input" or "gradient", or None where only statistics are shown.
+        """
         if array is None:
             return None
         if id(array) not in self._index:
             self._index[id(array)] = len(self._entries)
             self._entries.append(array)
+        if kind:
+            self._kinds[self._index[id(array)]] = kind
         return self._index[id(array)]
+
+    def pin(self, array: Array, index: Shape) -> None:
+        """Give this element exactly, however large the array."""
+        self._pinned[id(array)].append(index)
 
     def table(self) -> list[Summary]:
         table: list[Summary] = [0.0] * len(self._entries)
@@ -87,72 +107,68 @@ class Summaries:
         for i, entry in enumerate(self._entries):
             if isinstance(entry, float):
                 table[i] = plain(entry)
+            elif entry.size == 1:  # with all the digits of its dtype, and no more
+                table[i] = plain(float(str(backend.to_host(entry).reshape(-1)[0] * 1)))
             else:
                 by_shape[entry.shape].append(i)
 
+        sizes = [getattr(self._entries[i], "size", 1) for i in self._kinds]
+        fitting = (n for n in WHOLE_SIZES if sum(x for x in sizes if TINY < x <= n) <= ELEMENTS)
+        whole = next(fitting, TINY)
+        large = [x for x in sizes if x > whole]
+        fitting = (n for n in PICTURE_SIZES if sum(200 + min(x, n) for x in large) <= CELLS)
+        cells = next(fitting, 0)
+        inputs = [i for i, kind in self._kinds.items() if kind == "input"][:MAX_INPUTS]
+
         # NumPy is slow on many small arrays, so those of one shape are summarized together.
-        side = _window_side({shape: len(places) for shape, places in by_shape.items()})
         for shape, places in by_shape.items():
-            plane = _most_active_plane(shape, [self._entries[i] for i in places])
             batch_size = max(1, BATCH // max(1, math.prod(shape)))
             for start in range(0, len(places), batch_size):
                 batch = places[start : start + batch_size]
                 arrays = [backend.to_host(self._entries[i]) for i in batch]
-                summaries = _summarize(np.array(arrays, dtype=np.float64), side, plane)
-                for i, summary in zip(batch, summaries, strict=True):
+                is_whole = math.prod(shape) <= whole
+                summaries = summarize(np.array(arrays, np.float64), is_whole, bool(cells))
+                for i, array, summary in zip(batch, arrays, summaries, strict=True):
                     table[i] = summary
+                    if i not in self._kinds:
+                        summary.pop("rows", None)
+                    elif array.size:
+                        self._add_details(i, array, summary, INPUT_CELLS if i in inputs else cells)
         return table
 
-
-def _window_side(count_by_shape: dict[Shape, int]) -> int:
-    for side in WINDOW_SIDES:
-        sizes = (n * math.prod(_window(shape, side)) for shape, n in count_by_shape.items())
-        if sum(sizes) <= BUDGET:
-            return side
-    return 0
-
-
-def _most_active_plane(shape: Shape, arrays: Sequence[Array]) -> Shape:
-    """Arrays of one shape show the same plane, so that they can be compared: not a dead channel."""
-    if len(shape) <= 2:
-        return ()
-    planes = itertools.islice(np.ndindex(shape[:-2]), PLANES_TRIED)
-    sample = arrays[:PLANES_TRIED]
-    return max(
-        planes,
-        key=lambda plane: sum(bool(backend.to_host(array[plane]).any()) for array in sample),
-        default=(),
-    )
-
-
-def _window(shape: Shape, side: int) -> tuple[int, int]:
-    down, across = (1, 1, *shape)[-2:]
-    if math.prod(shape) <= TINY:
-        return down, across
-    return min(down, side), min(across, 2 * side if down == 1 else side)
+    def _add_details(self, i: int, array: Array, summary: dict[str, Any], cells: int) -> None:
+        if "rows" not in summary:
+            summary["peak"] = peak = peak_of(array)
+            indices = [peak, *self._pinned.get(id(self._entries[i]), ())]
+            summary["known"] = {
+                int(np.ravel_multi_index(index, array.shape)): plain(float(f"{array[index]:.7g}"))
+                for index in indices
+            }
+        elif array.size <= TINY:
+            return
+        is_long = max(array.shape[-1], array.size // array.shape[-1]) > LONGEST_ROW
+        if cells and ("rows" not in summary or is_long or pictures.holds_images(array.shape)):
+            summary["picture"] = pictures.picture_of(array, self._kinds[i], cells)._asdict()
 
 
 @np.errstate(all="ignore")
-def _summarize(stack: Array, side: int, plane: Shape) -> Sequence[Summary]:
+def summarize(stack: Array, is_whole: bool, has_histogram: bool) -> list[dict[str, Any]]:
     """Summarize each array along the first axis."""
     shape, size = stack.shape[1:], stack[0].size
     if size == 0:
         return [{"shape": shape, "mean": 0.0, "std": 0.0, "low": 0.0, "high": 0.0}] * len(stack)
     flat = stack.reshape(len(stack), size)
-    if size == 1:
-        return _rounded(flat[:, 0], digits=7)
-
     columns = _statistics(flat)
-    if side or size <= TINY:
-        columns |= _windows(stack, side, plane)
-    if side and size > TINY:
+    if is_whole:
+        columns["rows"] = _rounded(stack.reshape(len(stack), -1, shape[-1]), digits=7)
+    if size > TINY and has_histogram:
         columns["counts"] = _histograms(flat, np.array(columns["low"]), np.array(columns["high"]))
     rows = zip(*columns.values(), strict=True)
     summaries = [dict(zip(columns, row, strict=True), shape=shape) for row in rows]
 
     marks = {"zeros": flat == 0, "nans": np.isnan(flat), "infinities": np.isinf(flat)}
     for name, marked in marks.items():
-        counts = marked.sum(axis=1)
+        counts = np.count_nonzero(marked, axis=1)
         for i in np.flatnonzero(counts):
             summaries[i][name] = int(counts[i])
     return summaries
@@ -172,18 +188,6 @@ def _statistics(flat: Array) -> dict[str, list[Any]]:
     std = np.sqrt(np.square(scaled - mean[:, None]).sum(axis=1, where=where) / count)
     statistics = {"mean": mean * scale, "std": std * scale, "low": low, "high": high}
     return {name: _rounded(column, digits=5) for name, column in statistics.items()}
-
-
-def _windows(stack: Array, side: int, plane: Shape) -> dict[str, list[Any]]:
-    """The corner of a matrix, or one image of a batch, thinned to fit."""
-    shape = stack.shape[1:]
-    down, across = _window(shape, side)
-    planes = stack[:, *plane].reshape(len(stack), *(1, *shape)[-2:])
-    step = math.ceil(max(shape[-2] / down, shape[-1] / across)) if len(shape) >= 4 else 1
-    windows = planes[:, ::step, ::step][:, :down, :across]
-    digits = 5 if windows[0].size <= 64 else 3
-    columns = {"rows": _rounded(windows, digits), "step": [step] * len(stack)}
-    return columns | {"plane": [plane] * len(stack)} if plane else columns
 
 
 def _histograms(flat: Array, low: Array, high: Array) -> list[list[int]]:

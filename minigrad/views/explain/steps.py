@@ -1,7 +1,7 @@
 """The backward pass as a list of steps, one for each edge, from a replay of the real thing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +17,12 @@ from minigrad.runtime.errors import GraphError
 from minigrad.runtime.grad_mode import no_grad
 from minigrad.runtime.observers import Observer, unobserved
 from minigrad.scalar import Value
-from minigrad.views.common.summary import Summaries
-from minigrad.views.graph.readings import Readings, values_of
+from minigrad.views.common.summary import TINY, Summaries, peak_of
+from minigrad.views.graph.readings import Numbers, Readings, read, values_of
 
 MAX_BYTES = 2**29  # of contributions
 MAX_TRIALS = 20
+MAX_TERMS = 4  # that explain/working.js writes out
 
 
 class EdgeStep(NamedTuple):
@@ -61,17 +62,47 @@ def read_replay(
     graph: Graph, nodes: Sequence[Any], replayed: Replay
 ) -> tuple[Readings, list[EdgeStep]]:
     """The graph's numbers after the pass, and the steps with places in `summaries` for arrays."""
-    table = Summaries()
-    values = [table.add(value) for value in values_of(nodes)]
-    grads = [table.add(gradient) for gradient in replayed.gradients]
-    edge_grads: list[int | None] = [None] * len(graph.edges)
+    table, values = Summaries(), values_of(nodes)
+    edge_grads = [None] * len(graph.edges)
     steps = []
     for step in replayed.steps:
-        arrays = ("upstream", "local", "contribution", "total")
-        places: dict[str, Any] = {name: table.add(getattr(step, name)) for name in arrays}
-        edge_grads[step.edge] = places["contribution"]
+        kinds = {
+            "upstream": "gradient",
+            "local": "value",
+            "contribution": "gradient",
+            "total": "gradient",
+        }
+        places: dict[str, Any] = {x: table.add(getattr(step, x), kind) for x, kind in kinds.items()}
+        edge_grads[step.edge] = step.contribution
         steps.append(step._replace(**places))
-    return Readings(table.table(), values, grads, edge_grads), steps
+        for array, index in _worked_elements(graph, values, step):
+            table.pin(array, index)
+    return read(graph, Numbers(values, replayed.gradients, edge_grads), table), steps
+
+
+def _worked_elements(
+    graph: Graph, values: list[Any], step: EdgeStep
+) -> Iterator[tuple[Array, Shape]]:
+    """The elements from which the debugger works out the largest of a contribution.
+
+    A page holds only some elements of a large array. These are the first terms of that sum.
+    """
+    if np.size(step.upstream) <= TINY and np.size(step.contribution) <= TINY:
+        return
+    _, target, position = graph.edges[step.edge]
+    node, index = graph.nodes[target], peak_of(step.contribution)
+    if step.local is not None:
+        own = np.arange(step.contribution.size).reshape(step.contribution.shape)
+        for place in np.argwhere(np.broadcast_to(own == own[index], node.shape))[:MAX_TERMS]:
+            yield from ((step.upstream, tuple(place)), (step.local, tuple(place)))
+    elif node.op == "matmul" and len(index) == len(node.shape) == 2:
+        other = values[int(node.arguments[1 - position])]
+        for k in range(
+            min(MAX_TERMS, node.shape[1 - position]) if getattr(other, "ndim", 0) == 2 else 0
+        ):
+            row, column = index
+            yield step.upstream, (k, column) if position else (row, k)
+            yield other, (k, row) if position else (column, k)
 
 
 def _replay_values(
@@ -81,9 +112,7 @@ def _replay_values(
     gradients: dict[Any, float] = {root: 1.0}
     for value, position, local in scalar.backward_steps(root, gradients):
         assert value.op is not None
-        derivative = value.op.formulas[position]
-        is_one_factor = " " not in derivative and not derivative.startswith("-")
-        formula = f"{{g}} * {derivative}" if is_one_factor else f"{{g}} * ({derivative})"
+        formula = f"{{g}} * ({value.op.formulas[position]})"
         upstream, total = gradients[value], gradients[value.arguments[position]]
         edge = edges[value, position]
         steps.append(

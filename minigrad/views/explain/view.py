@@ -1,7 +1,6 @@
 """`mg.explain`: a debugger for backpropagation."""
 
-import re
-from collections import Counter
+import ast
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,10 +11,12 @@ from minigrad.engine import Tensor
 from minigrad.recording.graph.record import nodes_of, record_graph
 from minigrad.scalar import Value
 from minigrad.views.common.summary import plain
+from minigrad.views.explain.formulas import factor, filled_in, tree_of
 from minigrad.views.explain.nudge import ForwardReplay
 from minigrad.views.explain.steps import EdgeStep, read_replay, replay
 from minigrad.views.graph import text
 from minigrad.views.graph.drawing import Drawing, table
+from minigrad.views.graph.naming import literal
 from minigrad.views.graph.opening import open_fused
 from minigrad.views.graph.view import GraphView, gc_paused
 
@@ -71,7 +72,7 @@ class Explanation(GraphView):
             public = self._public(self._replay.steps[k])
             places = (step.upstream, step.contribution, step.total)
             numbers = [text.numbers(self._readings.summary(i), is_gradient=True) for i in places]
-            rule = f"{self._gradient_of(public.input)} += {public.formula}"
+            rule = f"{self._gradient_of(self._graph.edges[step.edge].source)} += {public.formula}"
             rows.append([str(k + 1), public.op, rule, *numbers, public.source.partition(", ")[2]])
         count = len(self._summarized)
         heading = f"Backward pass of {self._drawing.title}: {count:,} step{'s' * (count != 1)}"
@@ -82,14 +83,14 @@ class Explanation(GraphView):
 
     def _public(self, step: EdgeStep) -> Step:
         source, target, _ = self._graph.edges[step.edge]
-        node, names = self._graph.nodes[target], self._names_around(target)
+        node, names = self._graph.nodes[target], self._drawing.names
         arrays = (step.upstream, step.local, step.contribution, step.total)
         upstream, local, contribution, total = map(_float_or_array, arrays)
         return Step(
             op=node.op,
-            output=names[target],
-            input=names[source],
-            formula=self._formula(step, names),
+            output=names[target].text,
+            input=names[source].text,
+            formula=self._formula(step),
             upstream=upstream,
             local=local,
             contribution=contribution,
@@ -97,29 +98,20 @@ class Explanation(GraphView):
             source="" if node.site is None else str(self._graph.sites[node.site]),
         )
 
-    def _names_around(self, target: int) -> dict[int, str]:
-        """In `h = tanh(h)` two nodes have one name, so the later one gets a prime."""
-        operands = {x for x in self._graph.nodes[target].arguments if isinstance(x, int)}
-        names, repeats = {}, Counter[str]()
-        for i in sorted({*operands, target}):
-            title = self._drawing.captions[i].title
-            names[i] = _factor(title) + "'" * min(repeats[title], 3) if repeats[title] else title
-            repeats[title] += 1
-        return names
-
-    def _formula(self, step: EdgeStep, names: dict[int, str]) -> str:
+    def _formula(self, step: EdgeStep) -> str:
         source, target, position = self._graph.edges[step.edge]
-        nodes, output = self._graph.nodes, names[target]
-        terms = {"g": self._gradient_of(output), "out": _factor(output), "position": str(position)}
+        nodes, names = self._graph.nodes, self._drawing.names
+        terms = {"g": ast.Name(self._gradient_of(target)), "out": names[target].tree}
+        terms["position"] = literal(str(position))
         for name, x in zip(step.parameters, nodes[target].arguments, strict=False):
-            terms[name] = _factor(names[x]) if isinstance(x, int) else x
+            terms[name] = names[x].tree if isinstance(x, int) else literal(x)
             if isinstance(x, int):
-                terms[f"{name}_shape"] = str(tuple(nodes[x].shape))
-        rule = re.sub(r"\{(\w+)\}", lambda match: terms.get(match[1], match[1]), step.formula)
+                terms[f"{name}_shape"] = literal(str(tuple(nodes[x].shape)))
+        rule = filled_in(step.formula, terms)
         return f"sum_to({rule}, {tuple(nodes[source].shape)})" if step.summed_from else rule
 
-    def _gradient_of(self, name: str) -> str:
-        return f"d{_factor(self._drawing.title)}/d{_factor(name)}"
+    def _gradient_of(self, node: int) -> str:
+        return "/".join(f"d{factor(self._drawing.names[i].tree)}" for i in (-1, node))
 
     def _state(self) -> dict[str, Any]:
         rules = dict.fromkeys((step.formula, tuple(step.parameters)) for step in self._summarized)
@@ -130,7 +122,9 @@ class Explanation(GraphView):
         )
         return super()._state() | {
             "is_scalar": self._is_scalar,
-            "rules": [{"formula": formula, "parameters": names} for formula, names in rules],
+            "rules": [
+                {"formula": tree_of(formula), "parameters": names} for formula, names in rules
+            ],
             "steps": table(("edge", "rule", *EdgeStep._fields[3:]), rows),
         }
 
@@ -138,12 +132,11 @@ class Explanation(GraphView):
         """The finite difference for "Check it"."""
         node, element = question["node"], tuple(question["element"])
         gradient = float(np.asarray(self._replay.gradients[node])[element])
-        numbers = self._forward.nudge(node, element)._asdict() | {"gradient": gradient}
-        return {name: plain(number) for name, number in numbers.items()}
-
-
-def _factor(name: str) -> str:
-    return f"({name})" if re.search(r"[-+*/@ ]", re.sub(r"\(.*\)|\[.*\]", "", name)) else name
+        return {
+            "gradient": plain(gradient),
+            "precise": plain(self._forward.gradient(node, element)),
+            "nudges": [[*map(plain, nudge)] for nudge in self._forward.nudges(node, element)],
+        }
 
 
 def _float_or_array(number: Any) -> Any:

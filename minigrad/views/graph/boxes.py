@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias, TypeVar
 
@@ -43,6 +44,13 @@ def first_of(item: Item) -> int:
 
 def last_of(item: Item) -> int:
     return item if isinstance(item, int) else item.last
+
+
+def all_boxes(box: Box) -> Iterator[Box]:
+    yield box
+    for child in box.children:
+        if isinstance(child, Box):
+            yield from all_boxes(child)
 
 
 def fold(graph: Graph) -> Box:
@@ -207,9 +215,17 @@ class _Folder:
         around = set(self._chain(first)) & set(self._chain(last))
         if any(self.graph.scopes[scope].is_opaque for scope in around):  # a loop of minigrad's
             return "layer" if is_chain else "turn"
-        site = nodes[last].site
-        function = "" if site is None else self.graph.sites[site].function
-        return function or ("step" if is_chain else "turn")
+        return ", ".join(self._functions(first, last)) or ("step" if is_chain else "turn")
+
+    def _functions(self, first: int, last: int) -> list[str]:
+        """The user's functions that one turn calls: not the one whose loop it is a turn of."""
+        nodes, sites = self.graph.nodes, self.graph.sites
+        ops = [(n.site, n.op) for n in nodes[first : last + 1] if n.site is not None]
+        counts = Counter(ops)
+        repeating = {sites[site].function for (site, _), count in counts.items() if count > 1}
+        looping = {sites[site].function for site, _ in ops if sites[site].is_in_loop} - repeating
+        called = dict.fromkeys(sites[site].function for site, _ in ops)
+        return [function for function in called if function and function not in looping]
 
 
 def _repeat(title: str, turns: Sequence[Box], is_parallel: bool) -> Box:

@@ -1,16 +1,17 @@
 """The words and numbers on a card, and the size that they need."""
 
+import ast
 import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from minigrad.recording.graph.record import Graph, GraphNode
+from minigrad.recording.graph.record import GraphNode
 from minigrad.views.common.names import printable
 from minigrad.views.common.summary import Summary
+from minigrad.views.graph.naming import SUBSCRIPTS, Name
 
 SYMBOLS = {"add": "+", "sub": "−", "mul": "×", "div": "÷", "pow": "**", "matmul": "@"}
-MAX_EXPRESSION = 16
 MAX_TITLE = 40
 
 # In pixels. The browser draws with the same measures: see cards.js.
@@ -22,29 +23,14 @@ class Caption(NamedTuple):
     note: str
 
 
-def caption(graph: Graph, node: GraphNode) -> Caption:
-    """`h  = x * x` where the user's code is short enough to quote; else the name and the op."""
-    if not node.op:
-        return Caption(node.name or node.kind, "")
-    expression = _expression(graph, node)
-    if node.name:
-        return Caption(node.name, f"= {expression}" if expression else _op_text(node))
-    if expression:
-        return Caption(expression, "")
-    if node.op == "transpose" and len(node.shape) == 2 and isinstance(node.arguments[0], int):
-        matrix = graph.nodes[node.arguments[0]].name
-        if matrix and node.arguments[1] != node.arguments[2]:
-            return Caption(f"{matrix}.T", "")
+def caption(node: GraphNode, name: Name) -> Caption:
+    """`h  = x * x` where the expression is short; else the name, and the op if that says more."""
+    if name.expression:
+        return Caption(name.text, f"= {name.expression}")
+    is_expression = not isinstance(name.tree, ast.Name)
     op_text = _op_text(node)
-    return Caption(node.op, "" if op_text == node.op else op_text)
-
-
-def _expression(graph: Graph, node: GraphNode) -> str:
-    if node.site is None or graph.is_in_library(node):
-        return ""
-    text = graph.sites[node.site].expression
-    is_whole = text.count("(") == text.count(")") and "= " not in text
-    return text if is_whole and len(text) <= MAX_EXPRESSION else ""
+    is_told = is_expression or name.text.rstrip(SUBSCRIPTS) == op_text
+    return Caption(name.text, "" if is_told else op_text)
 
 
 def _op_text(node: GraphNode) -> str:
@@ -93,16 +79,6 @@ def card_size(
     lines = 1 + (shape is None or len(shape) > 0) + rows * (1 + has_gradient)
     # Sizes are rounded up, so that the turns of a loop come out the same and share a layout.
     return 8 * math.ceil(max(widths) / 8) + 2 * PADDING, LINE_HEIGHT * lines + 10
-
-
-def subtitle(graph: Graph, nodes: Sequence[int], is_box: bool) -> str:
-    """A card's second line: the shape, or what it stands for."""
-    first = graph.nodes[nodes[0]]
-    if len(nodes) == 1:
-        return shape_text(first.shape) if first.shape else ""
-    if is_box:
-        return f"{len(nodes):,} outputs"
-    return f"{shortened(caption(graph, first).title)[:12]}, …"
 
 
 def shape_text(shape: Sequence[int]) -> str:

@@ -8,13 +8,10 @@ from minigrad.scalar import Value
 from minigrad.views.graph import text
 from minigrad.views.graph.drawing import Drawing
 from minigrad.views.graph.opening import open_fused
-from minigrad.views.graph.readings import read
+from minigrad.views.graph.readings import numbers_on, read
+from minigrad.views.graph.recomputing import refill_gradients
+from minigrad.views.graph.remarks import remarks_on
 from minigrad.views.graph.view import GraphView, gc_paused
-
-GONE = (
-    "Some numbers are gone: they were too large to keep, or have been changed in place. To see "
-    "them all, compute the loss of a small batch and draw it before the optimizer's step."
-)
 
 
 class GraphPicture(GraphView):
@@ -22,14 +19,21 @@ class GraphPicture(GraphView):
 
     _entry = "graph/draw.js"
 
-    def __repr__(self) -> str:
-        return f"{text.graph_table(self._drawing, self._readings)}\n{self._remark()}".rstrip()
+    def __init__(self, x: Value | Tensor) -> None:
+        nodes = open_fused(nodes_of(x))
+        refill_gradients(nodes)
+        graph = record_graph(nodes)
+        numbers = numbers_on(graph, nodes)
+        super().__init__(Drawing(graph), read(graph, numbers))
+        self._remarks = remarks_on(self._drawing, nodes, numbers)
 
-    def _remark(self) -> str:
-        return GONE if None in self._readings.values else ""
+    def __repr__(self) -> str:
+        return "\n".join(
+            [text.graph_table(self._drawing, self._readings), *map(text.in_ascii, self._remarks)]
+        )
 
     def _state(self) -> dict[str, Any]:
-        return super()._state() | {"remark": self._remark()}
+        return super()._state() | {"remarks": self._remarks}
 
 
 def draw(x: Value | Tensor) -> GraphPicture:
@@ -52,6 +56,4 @@ def draw(x: Value | Tensor) -> GraphPicture:
     3  loss     add    2, 0  ()     -4     1
     """
     with gc_paused():
-        nodes = open_fused(nodes_of(x))
-        graph = record_graph(nodes)
-        return GraphPicture(Drawing(graph), read(graph, nodes))
+        return GraphPicture(x)

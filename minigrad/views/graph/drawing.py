@@ -1,13 +1,14 @@
 """A graph, folded and laid out: everything about its picture that no number changes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from minigrad.recording.graph.record import SAVED_FIELDS, Graph, saved_row
 from minigrad.recording.graph.sites import Site
-from minigrad.views.graph.boxes import Box, fold
-from minigrad.views.graph.captions import shortened, subtitle
+from minigrad.views.graph.boxes import Box, all_boxes, fold
+from minigrad.views.graph.captions import shortened
 from minigrad.views.graph.layout import SceneLayout, lay_out
+from minigrad.views.graph.naming import names_of, precedence
 from minigrad.views.graph.scenes import Card, Scene, SceneBuilder
 
 MAX_NAMED = 2  # repeats, in the overview
@@ -17,10 +18,11 @@ class Drawing:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.root = fold(graph)
-        self._builder = SceneBuilder(graph)
+        self.names = names_of(graph, self.root)
+        self._builder = SceneBuilder(graph, self.names)
         self.captions = self._builder.captions
         self.scene = self._builder.scene(self.root)  # the first picture
-        self.layout = _layout_of(self.scene)
+        self.layout = _layout_of(self.scene)[0]
         self.title = self.captions[-1].title
 
     def overview(self) -> str:
@@ -33,7 +35,7 @@ class Drawing:
         if not boxes:
             return size
         shown = len(self.root.children) - len(boxes)
-        repeats = [box for box in _all_boxes(self.root) if box.kind == "repeat"]
+        repeats = [box for box in all_boxes(self.root) if box.kind == "repeat"]
         repeats.sort(key=lambda box: box.first - box.last)
         largest = list(dict.fromkeys(f"{box.title} {box.note}" for box in repeats))[:MAX_NAMED]
         return (
@@ -44,17 +46,16 @@ class Drawing:
 
     def to_json(self) -> dict[str, Any]:
         """What graph/picture.js reads. Every box has its layout, so opening one needs no Python."""
-        boxes = list(_all_boxes(self.root))
+        boxes = list(all_boxes(self.root))
         places = {box: i for i, box in enumerate(boxes)}
-        layouts: dict[int, tuple[int, SceneLayout]] = {}
+        layouts: dict[int, tuple[int, list[SceneLayout]]] = {}
 
         def card(card: Card) -> Any:
             if card.box is None and len(card.nodes) == 1:
                 return card.nodes[0]
             title, note = card.words
-            second_line = subtitle(self.graph, card.nodes, is_box=bool(card.box))
             inner = card.box and places[card.box]
-            return [card.kind, shortened(title), note, second_line, card.nodes, inner]
+            return [card.kind, shortened(title), note, card.subtitle, card.nodes, inner]
 
         def row(box: Box) -> list[Any]:
             head = [box.kind, box.title or self.title, box.note, box.first, box.last]
@@ -66,16 +67,19 @@ class Drawing:
             return [*head, None, place, [*map(card, scene.cards)], scene.links]
 
         box_fields = ("kind", "title", "note", "first", "last", "turns", "layout", "cards", "links")
-        nodes = zip(self.graph.nodes, self.captions, strict=True)
+        nodes = zip(self.graph.nodes, self.captions, self.names, strict=True)
         return {
             "overview": self.overview(),
             "nodes": table(
-                (*SAVED_FIELDS, "title", "note"),
-                ((*saved_row(node), shortened(title), note) for node, (title, note) in nodes),
+                (*SAVED_FIELDS, "title", "note", "precedence"),
+                (
+                    (*saved_row(node), shortened(title), note, precedence(name))
+                    for node, (title, note), name in nodes
+                ),
             ),
             "sites": table(Site._fields, self.graph.sites),
             "boxes": table(box_fields, map(row, boxes)),
-            "layouts": [layout._asdict() for _, layout in layouts.values()],
+            "layouts": [[each._asdict() for each in both] for _, both in layouts.values()],
         }
 
 
@@ -84,13 +88,6 @@ def table(fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> dict[str, Any
     return {"fields": fields, "rows": list(rows)}
 
 
-def _layout_of(scene: Scene) -> SceneLayout:
+def _layout_of(scene: Scene) -> list[SceneLayout]:
     sizes = tuple(card.size for card in scene.cards)
     return lay_out(sizes, tuple((link.source, link.target) for link in scene.links))
-
-
-def _all_boxes(box: Box) -> Iterator[Box]:
-    yield box
-    for child in box.children:
-        if isinstance(child, Box):
-            yield from _all_boxes(child)

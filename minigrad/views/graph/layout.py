@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 from minigrad.views.graph import graphviz_library
 
-WIDTH = 900  # pixels, as are all lengths here
+WIDE, NARROW = 900, 600  # pixels, as are all lengths here
 COLUMN_GAP, CARD_GAP, ROW_GAP = 40, 16, 20
 ROW_COST = 4  # one more row is as bad as this many links that wrap
 LANE = 8  # between links that run side by side
@@ -43,8 +43,11 @@ class _Slot:
 
 
 @functools.lru_cache(maxsize=512)
-def lay_out(sizes: Pairs, links: Pairs) -> SceneLayout:
-    """`links` are pairs of indices in `sizes`, each from a card to a later one."""
+def lay_out(sizes: Pairs, links: Pairs) -> list[SceneLayout]:
+    """The layout for a wide window, and then one for a narrow window if that needs its own.
+
+    `links` are pairs of indices in `sizes`, each from a card to a later one.
+    """
     columns = _columns(len(sizes), links)
     cards = [_Slot(column, *size) for column, size in zip(columns, sizes, strict=True)]
     routes = [
@@ -53,8 +56,13 @@ def lay_out(sizes: Pairs, links: Pairs) -> SceneLayout:
     ]
     slots = [*cards, *(slot for route in routes for slot in route[1:-1])]
     _order_with_graphviz(slots, routes)
+    wide = _on_page(_Page(slots, routes, WIDE), cards, routes)
+    if wide.width <= NARROW + 4 * MARGIN:
+        return [wide]
+    return [wide, _on_page(_Page(slots, routes, NARROW), cards, routes)]
 
-    page = _Page(slots, routes)
+
+def _on_page(page: "_Page", cards: list[_Slot], routes: list[list[_Slot]]) -> SceneLayout:
     paths = [page.path(route, ends) for route, ends in zip(routes, _ports(routes), strict=True)]
     return SceneLayout(
         page.width,
@@ -110,7 +118,8 @@ def _ports(routes: list[list[_Slot]]) -> list[list[float]]:
 class _Page:
     """Breaks the columns into rows, and leads the links from each row's end to the next row."""
 
-    def __init__(self, slots: list[_Slot], routes: list[list[_Slot]]) -> None:
+    def __init__(self, slots: list[_Slot], routes: list[list[_Slot]], room: int) -> None:
+        self.room = room
         self.widths = [0] * (1 + max(slot.column for slot in slots))
         for slot in slots:
             self.widths[slot.column] = max(self.widths[slot.column], slot.width)
@@ -130,9 +139,9 @@ class _Page:
         self.width = self.height = 0.0
         indent = max(self._turning_room(row.start) for row in self.rows)
         for row in self.rows:  # Rows line up on the left, where there is room for that.
-            room = self._turning_room(row.start) + max(0, WIDTH - self._row_width(row))
+            spare = self._turning_room(row.start) + max(0, room - self._row_width(row))
             members = [slot for slot in slots if slot.column in row]
-            self._place(row, members, MARGIN + min(indent, room))
+            self._place(row, members, MARGIN + min(indent, spare))
 
     def _turning_room(self, column: int) -> float:
         return len(self.crossing[column]) and 20 + LANE * len(self.crossing[column])
@@ -143,13 +152,13 @@ class _Page:
 
     def _break_rows(self) -> list[range]:
         """Few rows of even length, broken where few links cross."""
-        if self._row_width(whole := range(len(self.widths))) <= WIDTH:
+        if self._row_width(whole := range(len(self.widths))) <= self.room:
             return [whole]
         best: list[tuple[float, list[range]]] = [(0, [])]
         for stop in range(1, len(self.widths) + 1):
             choices: list[tuple[float, list[range]]] = []
             for row in (range(start, stop) for start in reversed(range(stop))):
-                slack = 1 - self._row_width(row) / WIDTH
+                slack = 1 - self._row_width(row) / self.room
                 if slack < 0 and choices:
                     break
                 cost = ROW_COST + len(self.crossing[stop]) + slack**2

@@ -9,11 +9,11 @@ from copy import copy as copy_of
 from typing import Any
 
 from minigrad.engine import fused
-from minigrad.engine.backward import all_edges, propagate
-from minigrad.engine.gradients import Totals
 from minigrad.engine.graph import Node
 from minigrad.recording.graph.record import MAX_NODES, nodes_of
 from minigrad.runtime.errors import GraphError
+from minigrad.views.graph.inputs import with_inputs
+from minigrad.views.graph.recomputing import refill, send_back
 
 
 def open_fused(nodes: list[Any], strict: bool = False) -> list[Any]:
@@ -22,17 +22,13 @@ def open_fused(nodes: list[Any], strict: bool = False) -> list[Any]:
     Where an op's inputs have changed since, its small ops have no numbers, and an op stays closed
     if the graph would grow too large. With `strict`, both are errors.
     """
-    if not any(getattr(node.op, "is_fused", False) for node in nodes):
+    if not isinstance(nodes[-1], Node):
         return nodes
     opener = _Opener(MAX_NODES - len(nodes), strict)
     for node in nodes:
-        start = len(opener.nodes)
         opener.add(node)
-        ops = [made for made in opener.nodes[start:] if made.op]
-        for count, op in enumerate(reversed(ops)):  # in order, and the last keeps the node's id
-            op.id = node.id - count / len(ops)
     used = {x for node in opener.nodes for x in node.arguments if isinstance(x, Node)}
-    return [node for node in opener.nodes if node in used or node is opener.nodes[-1]]
+    return with_inputs([x for x in opener.nodes if x in used or x is opener.nodes[-1]])
 
 
 class _Opener:
@@ -41,66 +37,72 @@ class _Opener:
         self._copies: dict[Node, Node] = {}
         self._room, self._strict = room, strict
 
-    def add(self, node: Node) -> None:
-        if node in self._copies or (node.op and node.op.is_fused and self._open(node)):
+    def add(self, node: Node, is_current: bool = True) -> None:
+        if node in self._copies:
             return
         copy = node
         if node.op:
-            arguments = [self._copies[x] if isinstance(x, Node) else x for x in node.arguments]
-            needed = [position for position in node.needed if arguments[position].requires_grad]
             copy = copy_of(node)
-            copy.arguments, copy.needed, copy.requires_grad = arguments, needed, bool(needed)
+            copy.arguments = [self._copies[x] if isinstance(x, Node) else x for x in node.arguments]
+            needed = [i for i in node.needed if copy.arguments[i].requires_grad]
+            copy.needed, copy.requires_grad = needed, bool(needed)
             copy.value, copy.grad = node.array(), node.grad if needed else None
             copy.edge_grads = {i: x for i, x in (node.edge_grads or {}).items() if i in needed}
+            if is_current:
+                refill(copy)
+            if node.op.is_fused and (last := self._open(copy)):
+                self._copies[node] = last
+                return
         self._copies[node] = copy
         self.nodes.append(copy)
 
-    def _open(self, node: Node) -> bool:
-        if self._strict:
+    def _open(self, node: Node) -> Node | None:
+        """Add the small ops of a fused op's copy, and return the last."""
+        is_current = True
+        try:
             node.check_saved(node.versions)
+        except GraphError:
+            if self._strict:
+                raise
+            is_current = False
         inputs, result = fused.replay(node)
         try:
             inner = nodes_of(result, limit=self._room)
         except GraphError:
             if self._strict:
                 raise
-            return False
+            return None
         self._room -= len(inner)
         assert node.op is not None
         positions = {leaf: node.op.parameters.index(name) for name, leaf in inputs.items()}
-        _fill_in_numbers(node, inner, positions)
-        self._copies |= {leaf: self._copies[node.arguments[i]] for leaf, i in positions.items()}
+        if not is_current:
+            _forget_numbers(node, inner, positions)
+        elif node.grad is not None and not self._strict:
+            send_back(inner, node.grad)
+        self._copies |= {leaf: node.arguments[i] for leaf, i in positions.items()}
+        start = len(self.nodes)
         for each in inner:
             each.source = node.source if each.op else None
-            self.add(each)
-        last = self._copies[node] = self._copies[result]
+            self.add(each, is_current)
+        ops = [made for made in self.nodes[start:] if made.op]
+        for count, op in enumerate(reversed(ops)):  # in order, and the last keeps the node's id
+            op.id = node.id - count / len(ops)  # type: ignore[assignment]
+        last = self._copies[result]
         last.label, last.hooks, last.grad = node.label or last.label, node.hooks, node.grad
         last.value = node.array()
-        return True
+        return last
 
 
-def _fill_in_numbers(node: Node, inner: Sequence[Node], positions: dict[Node, int]) -> None:
-    """Give the small ops their gradients, or take their values away if those are not the old."""
-    try:
-        node.check_saved(node.versions)
-    except GraphError:
-        uses = Counter(x for each in inner for x in each.arguments if isinstance(x, Node))
-        sent = node.edge_grads or {}
-        for each in inner:
-            each.value = None
-            each.saved.clear()
-            # All that the op sent to an input went along one edge, if there is only one.
-            each.edge_grads = {
-                i: sent[positions[x]]
-                for i in each.needed
-                if uses[x := each.arguments[i]] == 1 and positions.get(x) in sent
-            }
-        return
-
-    def keep(each: Node, g: Any, grads: dict[int, Any]) -> None:
-        each.grad, each.edge_grads = g, grads
-
-    if node.grad is not None:
-        totals = Totals(create_graph=False)
-        totals.add(inner[-1], node.grad)
-        propagate(all_edges(totals.sums), totals, wanted=(), keep=keep)
+def _forget_numbers(node: Node, inner: Sequence[Node], positions: dict[Node, int]) -> None:
+    """The small ops ran on other inputs than the fused op did, so their values are not its."""
+    uses = Counter(x for each in inner for x in each.arguments if isinstance(x, Node))
+    sent = node.edge_grads or {}
+    for each in inner:
+        each.value = None
+        each.saved.clear()
+        # All that the op sent to an input went along one edge, if there is only one.
+        each.edge_grads = {
+            i: sent[positions[x]]
+            for i in each.needed
+            if uses[x := each.arguments[i]] == 1 and positions.get(x) in sent
+        }

@@ -27,14 +27,29 @@ class Readings(NamedTuple):
         return pooled([self.summary(places[i]) for i in which])
 
 
-def read(graph: Graph, nodes: Sequence[Any]) -> Readings:
+class Numbers(NamedTuple):
+    """Floats or arrays, or None where there is none."""
+
+    values: list[Any]  # by node
+    grads: list[Any]  # by node
+    edge_grads: list[Any]  # by edge
+
+
+def numbers_on(graph: Graph, nodes: Sequence[Any]) -> Numbers:
     """The numbers that the forward pass, and the latest `backward()`, left on the nodes."""
     gradients_of = _of_values if isinstance(nodes[-1], Value) else _of_tensors
-    table = Summaries()
-    values, grads, edge_grads = (
-        [table.add(array) for array in arrays]
-        for arrays in (values_of(nodes), *gradients_of(graph, nodes))
-    )
+    return Numbers(values_of(nodes), *gradients_of(graph, nodes))
+
+
+def read(graph: Graph, numbers: Numbers, table: Summaries | None = None) -> Readings:
+    """Summarize the numbers, together with any that are in `table` already."""
+    table = table or Summaries()
+    values = [
+        table.add(value, "input" if node.kind == "input" else "value")
+        for node, value in zip(graph.nodes, numbers.values, strict=True)
+    ]
+    grads = [table.add(grad, "gradient") for grad in numbers.grads]
+    edge_grads = [table.add(grad, None) for grad in numbers.edge_grads]
     return Readings(table.table(), values, grads, edge_grads)
 
 
@@ -52,7 +67,7 @@ def values_of(nodes: Sequence[Any]) -> list[Any]:
 
 
 def _of_values(graph: Graph, nodes: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    if not any(node.grad for node in nodes if node.op):  # no backward() has come through here
+    if not nodes[-1].grad:  # no backward() has come this way, so a 0 is no gradient
         return [float(node.grad) or None for node in nodes], [None] * len(graph.edges)
     edge_grads = []
     for _, target, position in graph.edges:

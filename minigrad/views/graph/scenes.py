@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from minigrad.recording.graph.record import Graph
 from minigrad.views.graph.boxes import Box, Item, first_of, last_of
-from minigrad.views.graph.captions import Caption, caption, card_size
+from minigrad.views.graph.captions import Caption, caption, card_size, shape_text, shortened
+from minigrad.views.graph.naming import Name
 
 MAX_LOOSE_INPUTS = 8  # beyond this, inputs that go to the same places share a card
 MIN_BUNDLE = 3
@@ -15,6 +16,7 @@ MIN_BUNDLE = 3
 class Card(NamedTuple):
     kind: str  # a node's kind, or "box", "repeat", "outside" (made in another box), "bundle"
     words: Caption
+    subtitle: str  # the shape, or what it stands for
     nodes: list[int]  # whose numbers it shows
     box: Box | None
     size: tuple[int, int]
@@ -36,9 +38,9 @@ class Scene(NamedTuple):
 class SceneBuilder:
     """Makes the scenes of one graph."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, names: list[Name]) -> None:
         self.graph = graph
-        self.captions = [caption(graph, node) for node in graph.nodes]
+        self.captions = list(map(caption, graph.nodes, names))
         self._targets = [edge.target for edge in graph.edges]
         self._first_use = {edge.source: edge.target for edge in reversed(graph.edges)}
         self._last_use = {edge.source: edge.target for edge in graph.edges}
@@ -82,7 +84,7 @@ class SceneBuilder:
         if is_module and "." in node.path:
             return True
         is_private = child.first <= self._first_use[leaf] and self._last_use[leaf] <= child.last
-        is_nameless_constant = node.kind == "constant" and not node.name
+        is_nameless_constant = node.kind == "constant" and not node.path
         return is_private and (child.kind == "module" or is_nameless_constant)
 
     def _grouped(self, incoming: dict[int, list[tuple[int, int]]]) -> list[list[int]]:
@@ -100,7 +102,9 @@ class SceneBuilder:
         if (i, kind) not in self._node_cards:
             shape = tuple(self.graph.nodes[i].shape)
             size = card_size(self.captions[i], shape, has_gradient=i in self._with_gradient)
-            self._node_cards[i, kind] = Card(kind, self.captions[i], [i], None, size)
+            self._node_cards[i, kind] = Card(
+                kind, self.captions[i], self._shape(i), [i], None, size
+            )
         return self._node_cards[i, kind]
 
     def _input_card(self, nodes: list[int]) -> Card:
@@ -110,7 +114,11 @@ class SceneBuilder:
         noun = {"op": "values", "detached": "detached"}.get(kind, f"{kind}s")
         words = Caption(f"{len(nodes):,} {noun}", "")
         size = card_size(words, None, has_gradient=nodes[0] in self._with_gradient)
-        return Card("outside" if kind == "op" else kind, words, nodes, None, size)
+        first = f"{shortened(self.captions[nodes[0]].title)[:12]}, …"
+        return Card("outside" if kind == "op" else kind, words, first, nodes, None, size)
+
+    def _shape(self, i: int) -> str:
+        return shape_text(shape) if (shape := self.graph.nodes[i].shape) else ""
 
     def _child_card(self, child: Item) -> Card:
         if isinstance(child, int):
@@ -120,8 +128,10 @@ class SceneBuilder:
         words = Caption(child.title, child.note)
         if child.kind == "op" and result.name:
             words = Caption(self.captions[child.last].title, child.title)
+        subtitle = f"{len(nodes):,} outputs" if len(nodes) > 1 else self._shape(nodes[0])
         size = card_size(words, None if child.is_parallel else tuple(result.shape), is_box=True)
-        return Card("repeat" if child.kind == "repeat" else "box", words, nodes, child, size)
+        kind = "repeat" if child.kind == "repeat" else "box"
+        return Card(kind, words, subtitle, nodes, child, size)
 
 
 def _links(cards: list[Card], arrows: list[tuple[int, int, int]]) -> list[Link]:

@@ -16,7 +16,6 @@ from minigrad.views.graph.captions import (
     PADDING,
     number_rows,
     shortened,
-    subtitle,
 )
 from minigrad.views.graph.drawing import Drawing
 from minigrad.views.graph.layout import ARROW, POINTS_PER_INCH
@@ -54,7 +53,7 @@ def to_dot(drawing: Drawing, readings: Readings) -> str:
         is_broken = any(x is not None and not math.isfinite(magnitude(x)) for x in (value, grad))
         dot.node(
             f"n{i}",
-            _label(drawing, card, value, grad),
+            _label(card, value, grad),
             pos=point(left + width / 2, top + height / 2),
             width=f"{width / POINTS_PER_INCH:.3f}",
             height=f"{height / POINTS_PER_INCH:.3f}",
@@ -103,12 +102,12 @@ def _link_look(size: float | None, usual: list[float]) -> dict[str, str]:
     return {"color": "#d9834a", "penwidth": f"{1 + 2.5 * strength:.2f}"}
 
 
-def _label(drawing: Drawing, card: Card, value: Summary | None, grad: Summary | None) -> str:
+def _label(card: Card, value: Summary | None, grad: Summary | None) -> str:
     title, note = card.words
     note = "✂" if card.kind == "detached" else note
     lines = [f"<b>{_text(shortened(title), INK)}</b>{_text('  ' + note, MUTED, size=11)}"]
-    if second_line := subtitle(drawing.graph, card.nodes, is_box=bool(card.box)):
-        lines.append(_text(second_line, MUTED, size=11))
+    if card.subtitle:
+        lines.append(_text(card.subtitle, MUTED, size=11))
     lines += _number_lines(value, "", VALUE) + _number_lines(grad, "∇ ", GRADIENT)
     width, height = card.size
     lines += [" "] * (height // LINE_HEIGHT - len(lines))

@@ -1,16 +1,19 @@
 """Graphs and backward steps as tables for a terminal."""
 
+import itertools
 from collections.abc import Sequence
 
 from minigrad.views.common.summary import Summary
 from minigrad.views.common.table import ReportTable
 from minigrad.views.graph.captions import number_rows, shape_text, shortened
 from minigrad.views.graph.drawing import Drawing
+from minigrad.views.graph.naming import SUBSCRIPTS
 from minigrad.views.graph.readings import Readings
 from minigrad.views.graph.scenes import Card
 
 # Not every terminal can print more than ASCII.
 ASCII = str.maketrans({"−": "-", "×": "x", "÷": "/", "±": "+/-", "∞": "inf", "…": "..."})
+ASCII |= {ord(subscript): str(digit) for digit, subscript in enumerate(SUBSCRIPTS)}
 
 
 def graph_table(drawing: Drawing, readings: Readings) -> str:
@@ -47,6 +50,12 @@ def numbers(summary: Summary | None, is_gradient: bool) -> str:
 
 
 def table(heading: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    cells = [[cell.translate(ASCII) for cell in row] for row in rows]
+    cells = [[in_ascii(cell) for cell in row] for row in rows]
     body = ReportTable(header, cells, shares=(), text_columns=len(header)).text()
-    return f"{heading.translate(ASCII)}\n{body}"
+    return f"{in_ascii(heading)}\n{body}"
+
+
+def in_ascii(text: str) -> str:
+    """`h₁₂` becomes `h_12`."""
+    runs = itertools.groupby(text, SUBSCRIPTS.__contains__)
+    return "".join("_" * is_subscript + "".join(run) for is_subscript, run in runs).translate(ASCII)

@@ -3,16 +3,15 @@
 It is plain HTML with inline styles, so it needs no kernel and survives export.
 """
 
-import base64
-import io
 import math
 from html import escape
 
 import numpy as np
-from PIL import Image
 
 from minigrad.engine import Tensor
+from minigrad.runtime import backend
 from minigrad.runtime.backend import Array
+from minigrad.views.common.pictures import COLORS, NOT_FINITE, as_png, heat_map, picture_of
 from minigrad.views.common.table import RULE
 from minigrad.views.graph.captions import number
 from minigrad.views.tensor.stats import MAX_READ, ArrayStats, stats_of
@@ -20,10 +19,7 @@ from minigrad.views.tensor.stats import MAX_READ, ArrayStats, stats_of
 TINY = 16  # elements; so few say more than their statistics do
 MAX_SHOWN, MAX_LINES = 100, 12  # with more elements or lines, the numbers are folded away
 WIDTH, HEIGHT, CELL = 300, 96, 14  # pixels, at most
-
-# The mid-tones of heatmap.js, for positive and for negative numbers. They suit light and dark.
-COLORS = {"value": ((38, 132, 214), (132, 132, 140)), "gradient": ((232, 118, 24), (134, 98, 208))}
-NOT_FINITE = (226, 32, 110)
+CELLS, MAX_PICTURED = 32_000, 2**27
 
 _MUTED = "opacity:0.7"
 _CODE = "margin:0;padding:0;background:none;font-size:var(--jp-code-font-size,13px)"
@@ -44,7 +40,7 @@ def tensor_html(tensor: Tensor) -> str | None:
         gradient = "" if grad is None else _code(repr(grad), prefix=".grad = ")
         return _card(numbers + gradient + warnings)
 
-    panels = "".join(_panel(kind, stats, tensor.shape) for kind, stats in all_stats.items())
+    panels = "".join(_panel(kind, stats, arrays[kind]) for kind, stats in all_stats.items())
     overview = (
         _heading(tensor) + warnings + f'<div style="display:flex;flex-wrap:wrap">{panels}</div>'
     )
@@ -88,9 +84,9 @@ def _warning(kind: str, stats: ArrayStats, size: int) -> str:
     return f'<div style="{style}">{found} among {size:,} {kind}{"s" * (size > 1)}</div>'
 
 
-def _panel(kind: str, stats: ArrayStats, shape: tuple[int, ...]) -> str:
+def _panel(kind: str, stats: ArrayStats, array: Array) -> str:
     title = f'<b style="color:{_css(COLORS[kind][0])}">{kind}s</b>'
-    if stats.nans + stats.infinities == math.prod(shape):
+    if stats.nans + stats.infinities == array.size:
         statistics, extent = "none is finite", ""
     else:
         about = "≈ " * stats.is_sampled
@@ -101,22 +97,8 @@ def _panel(kind: str, stats: ArrayStats, shape: tuple[int, ...]) -> str:
     hint = f' title="estimated from {MAX_READ:,} elements"' if stats.is_sampled else ""
     return (
         f'<div style="margin:2px 28px 2px 0"><div{hint}>{title} {statistics}</div>'
-        f"<div>{extent}</div>"
-        f'<div style="margin-top:4px;line-height:0">{_heat_maps(kind, stats)}</div>'
-        f'<div style="font-size:11px;{_MUTED}">{_caption(stats, shape)}</div></div>'
+        f"<div>{extent}</div>{_picture(kind, array)}</div>"
     )
-
-
-def _caption(stats: ArrayStats, shape: tuple[int, ...]) -> str:
-    notes = []
-    if (planes := math.prod(shape[:-2])) > len(stats.planes):
-        notes.append(f"first {len(stats.planes)} of {planes:,} matrices")
-    for step, what in zip(
-        stats.steps, ("rows", "columns" if shape[1:] else "elements"), strict=True
-    ):
-        if step > 1:
-            notes.append(f"1 in {step:,} {what}")
-    return ", ".join(notes)
 
 
 def _histogram(kind: str, stats: ArrayStats) -> str:
@@ -127,40 +109,22 @@ def _histogram(kind: str, stats: ArrayStats) -> str:
     is_filled = np.arange(14, 0, -1)[:, None] <= np.ceil(14 * counts / max(1, counts.max()))
     share = (np.arange(len(counts)) + 0.5) / len(counts)
     middles = stats.low * (1 - share) + stats.high * share
-    pixels = _colored(np.where(middles < 0, -1.0, 1.0) * is_filled, 1, kind)
-    return _image(pixels, 1, 3, "histogram", "margin:0 2px;vertical-align:baseline")
+    bars = heat_map((np.where(middles < 0, -1.0, 1.0) * is_filled).repeat(3, axis=1), 1, kind)
+    return f'<img alt="histogram" style="margin:0 2px;display:inline-block" src="{as_png(bars)}">'
 
 
-def _heat_maps(kind: str, stats: ArrayStats) -> str:
-    count, rows, columns = stats.planes.shape
-    sizes = np.abs(stats.planes[np.isfinite(stats.planes) & (stats.planes != 0)])
-    # A few outliers must not leave all the rest blank.
-    limit = np.quantile(sizes, 0.98, method="higher") if sizes.size else 1
-    cell = max(1, min(CELL, HEIGHT // rows, (WIDTH + 36 * (count - 1)) // (count * columns)))
-    tall, wide = max(cell, -(-CELL // rows)), max(cell, -(-CELL // columns))  # never a sliver
-    style = f"margin:0 4px 2px 0;border:1px solid {RULE}"
-    return "".join(
-        _image(_colored(plane, limit, kind), tall, wide, f"heat map of the {kind}s", style)
-        for plane in stats.planes
+def _picture(kind: str, array: Array) -> str:
+    if array.size > MAX_PICTURED:
+        return f'<div style="font-size:11px;{_MUTED}">too large for a picture</div>'
+    picture = picture_of(backend.to_host(array, settle=False), kind, CELLS)
+    scale = max(1, min(CELL, HEIGHT // picture.height, WIDTH // picture.width))
+    width, height = (max(CELL, scale * side) for side in (picture.width, picture.height))
+    style = f"margin-top:4px;border:1px solid {RULE};image-rendering:pixelated"
+    return (
+        f'<img alt="heat map of the {kind}s" width="{width}" height="{height}" '
+        f'style="{style};height:{height}px" src="{picture.source}">'
+        f'<div style="font-size:11px;{_MUTED}">{picture.caption}</div>'
     )
-
-
-def _colored(plane: Array, limit: float, kind: str) -> Array:
-    """The sign is the hue and the size is the opacity, which works on paper of any color."""
-    is_finite = np.isfinite(plane)
-    positive, negative = COLORS[kind]
-    color = np.where((plane < 0)[..., None], negative, positive)
-    color[~is_finite] = NOT_FINITE
-    opacity = np.where(is_finite, np.minimum(np.abs(plane), limit) / limit, 1)
-    return np.dstack([color, 17 * np.round(15 * opacity)]).astype(np.uint8)  # few levels pack well
-
-
-def _image(pixels: Array, tall: int, wide: int, description: str, style: str) -> str:
-    file = io.BytesIO()
-    Image.fromarray(pixels.repeat(tall, axis=0).repeat(wide, axis=1)).save(file, "png")
-    data = base64.b64encode(file.getvalue()).decode()
-    style += ";display:inline-block;image-rendering:pixelated"
-    return f'<img alt="{description}" style="{style}" src="data:image/png;base64,{data}">'
 
 
 def _css(color: tuple[int, int, int], opacity: float = 1) -> str:

@@ -8,6 +8,7 @@ from minigrad.recording.graph.record import nodes_of, record_graph
 from minigrad.views.graph import boxes
 from minigrad.views.graph.boxes import Box, fold
 from minigrad.views.graph.loops import find_loops
+from minigrad.views.graph.naming import names_of
 from minigrad.views.graph.opening import open_fused
 from minigrad.views.graph.scenes import SceneBuilder
 from tests.support import graphs, needs
@@ -127,7 +128,7 @@ def test_transformer_blocks_are_one_repeat():
 @pytest.mark.parametrize("build", BUILDS)
 def test_every_op_is_in_one_small_box_and_every_edge_has_its_arrow(build):
     graph, root = folded(build()[0])
-    builder, ops, edges = SceneBuilder(graph), [], []
+    builder, ops, edges = SceneBuilder(graph, names_of(graph, root)), [], []
     for box in every_box(root):
         if box.kind == "repeat":
             continue
@@ -161,7 +162,8 @@ def test_layouts_fit_a_notebook_and_nothing_overlaps(build):
     needs.module("pygraphviz")
     from minigrad.views.graph.drawing import Drawing
 
-    for layout in Drawing(record_graph(open_fused(nodes_of(build()[0])))).to_json()["layouts"]:
+    scenes = Drawing(record_graph(open_fused(nodes_of(build()[0])))).to_json()["layouts"]
+    for layout in itertools.chain(*scenes):
         assert layout["width"] <= 700 * 12 / 9  # at 700 pixels, 12-pixel text stays above 9
         rectangles = [(x, y, x + w, y + h) for x, y, w, h in layout["cards"]]
         for a, b in itertools.combinations(rectangles, 2):

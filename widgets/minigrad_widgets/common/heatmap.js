@@ -47,8 +47,10 @@ export function heatmap(rows, { kind = "value", width = 200, height = 120, limit
   return h("div.heatmap", canvas, scale(limit, kind));
 }
 
-function scale(limit, kind) {
+/** The key to a heat map. `isClipped` says that some numbers are beyond its ends. */
+export function scale(limit, kind, isClipped = false) {
   const stops = [-1, 0, 1].map((x) => heat(x, 1, kind));
   const ramp = h("span.ramp", { style: `background: linear-gradient(to right, ${stops})` });
-  return h("div.scale", number(-limit), ramp, number(limit));
+  const [below, above] = isClipped ? ["≤ ", "≥ "] : ["", ""];
+  return h("div.scale", below + number(-limit), ramp, above + number(limit));
 }

@@ -3,64 +3,58 @@
 import { h } from "../common/dom.js";
 import { number } from "../common/format.js";
 import { ask } from "../common/kernel.js";
-import { magnitude } from "../graph/numbers.js";
+import { call, evaluate, named, typeset } from "./formula.js";
 
 const EPSILON = 1e-6; // as in views/explain/nudge.py
 
-// The forward ops of `Value`, so that a saved page can check a scalar graph with no kernel.
-const SCALAR_OPS = {
-  add: (a, b) => a + b,
-  sub: (a, b) => a - b,
-  mul: (a, b) => a * b,
-  div: (a, b) => a / b,
-  pow: (a, b) => a ** b,
-  neg: (a) => -a,
-  exp: Math.exp,
-  log: Math.log,
-  tanh: Math.tanh,
-  sigmoid: (a) => 1 / (1 + Math.exp(-a)),
-  relu: (a) => Math.max(a, 0),
-};
-
 export async function check(model, timeline, node, element, onslow) {
   const { nodes } = timeline.picture;
-  const canRunHere =
-    model.get("state").is_scalar && nodes.every(({ op }) => !op || op in SCALAR_OPS);
-  const nudge = canRunHere
+  // A graph of Values runs here, so that a saved page needs no kernel for it.
+  const answer = model.get("state").is_scalar
     ? nudgeScalar(timeline, node)
     : await ask(model, { node, element }, onslow);
-  const name = nodes[node].title + (element.length ? `[${element.join(", ")}]` : "");
-  return verdict(name, nodes.at(-1).title, nudge, magnitude(timeline.final.grad(node)));
+  const name = named(nodes[node]);
+  const subject = typeset(element.length ? ["[]", name, ...element.map(String)] : name);
+  return verdict(subject, nodes.at(-1).title, answer);
 }
 
 function nudgeScalar({ picture: { nodes }, final }, node) {
   const values = nodes.map((_, i) => Number(final.value(i)));
-  const epsilon = EPSILON * Math.max(1, Math.abs(values[node]));
   const resultWith = (change) => {
     const nudged = values.with(node, values[node] + change);
-    const operand = (x) => (Number.isInteger(x) ? nudged[x] : Number(x.replace("inf", "Infinity")));
+    const operand = (x) => String(Number.isInteger(x) ? nudged[x] : x.replace("inf", "Infinity"));
     for (let i = node + 1; i < nodes.length; i++) {
-      if (nodes[i].op) nudged[i] = SCALAR_OPS[nodes[i].op](...nodes[i].arguments.map(operand));
+      if (nodes[i].op) nudged[i] = evaluate(call(nodes[i].op, nodes[i].arguments.map(operand)));
     }
     return nudged.at(-1);
   };
-  const [below, middle, above] = [-epsilon, 0, epsilon].map(resultWith);
-  return { epsilon, below, middle, above, gradient: final.grad(node) };
+  const size = Math.abs(values[node]);
+  const scales = [
+    Math.max(1, size),
+    ...(size > 0 && size < 1 ? [size] : []),
+    Math.max(1, size) / 100,
+  ];
+  const steps = scales.map((scale) => EPSILON * scale);
+  const nudges = steps.map((step) => [step, ...[-step, 0, step].map(resultWith)]);
+  return { nudges, gradient: final.grad(node), precise: NaN };
 }
 
-function verdict(name, result, nudge, typicalSize) {
-  const [epsilon, below, middle, above, gradient] = [
-    "epsilon",
-    "below",
-    "middle",
-    "above",
-    "gradient",
-  ].map((key) => Number(nudge[key]));
-  const slope = (above - below) / (2 * epsilon);
+function measure(nudge) {
+  const [epsilon, below, middle, above] = nudge.map(Number);
   const [left, right] = [(middle - below) / epsilon, (above - middle) / epsilon];
-  // Rounding blurs a finite difference, and a float32 gradient has errors of its own.
-  const blur = (1e-14 * Math.abs(middle)) / epsilon + 1e-4 * typicalSize + 1e-11;
-  const agree = (a, b) => Math.abs(a - b) <= blur + 1e-3 * Math.max(Math.abs(a), Math.abs(b));
+  const blur = (1e-14 * Math.abs(middle)) / epsilon + 1e-11; // of rounding, even in float64
+  const agree = (a, b) =>
+    Number.isFinite(a - b) && Math.abs(a - b) <= blur + 1e-3 * Math.max(Math.abs(a), Math.abs(b));
+  return { epsilon, change: above - below, slope: (left + right) / 2, left, right, agree };
+}
+
+/** `answer` has the `nudges`, the `gradient`, and that again in float64 as `precise`. */
+export function verdict(name, result, answer) {
+  const [gradient, precise] = [answer.gradient, answer.precise].map(Number);
+  const nudges = answer.nudges.map(measure);
+  // A nudge is fine enough if the slope is the same on both sides.
+  const { epsilon, change, slope, left, right, agree } =
+    nudges.find(({ left, right, agree }) => agree(left, right)) ?? nudges[0];
 
   let conclusion = h(
     "strong.danger",
@@ -68,8 +62,11 @@ function verdict(name, result, nudge, typicalSize) {
   );
   if (![slope, gradient].every(Number.isFinite)) {
     conclusion = h("strong.danger", "There is no finite slope to compare.");
-  } else if (agree(slope, gradient)) {
-    conclusion = h("strong.good", "✓ They agree.");
+  } else if (agree(slope, gradient) || agree(slope, precise)) {
+    const isZero = agree(slope, 0) && (slope !== 0 || gradient !== 0);
+    const why = isZero ? ": both are zero, but for rounding" : "";
+    const how = agree(slope, gradient) ? "" : ", but for float32's rounding";
+    conclusion = h("strong.good", `✓ They agree${why || how}.`);
   } else if (!agree(left, right)) {
     conclusion = h(
       "strong",
@@ -78,8 +75,8 @@ function verdict(name, result, nudge, typicalSize) {
   }
   return [
     conclusion,
-    ` Moving ${name} from ${number(epsilon)} below its value to ${number(epsilon)} above changes `,
-    `${result} by ${number(above - below)}: a slope of `,
+    [" Moving ", name, ` from ${number(epsilon)} below its value to ${number(epsilon)} above `],
+    `changes ${result} by ${number(change)}: a slope of `,
     h("strong.slope.value", number(slope, 5)),
     ". Its complete gradient is ",
     h("strong.claimed.gradient", number(gradient, 5)),

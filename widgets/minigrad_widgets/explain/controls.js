@@ -72,7 +72,13 @@ export function controls(timeline, actions) {
       const { target, key } = event;
       const isModified = event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
       const isTyping = target.matches("input:not([type=range])");
-      if (isModified || isTyping || (key === " " && target.matches("button"))) return;
+      if (
+        event.defaultPrevented ||
+        isModified ||
+        isTyping ||
+        (key === " " && target.matches("button"))
+      )
+        return;
       const name =
         key === "r"
           ? "runToSelected"

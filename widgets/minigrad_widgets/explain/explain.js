@@ -14,7 +14,7 @@ import { questionAt, quizForm } from "./quiz.js";
 import { Timeline } from "./timeline.js";
 
 const STEP_INTERVAL = 1100; // milliseconds for each step while playing
-const MISSING = { value: "Not computed yet, or too large to keep.", grad: "None has arrived yet." };
+const MISSING = { value: "Not computed yet.", grad: "None has arrived yet." };
 
 class Debugger {
   span = [0, 0]; // the first and last moment of the step on show
@@ -248,7 +248,7 @@ class Debugger {
   }
 
   drawPanel(at, question) {
-    const { heading, working, tiles, element, notes = [] } = describeStep(at);
+    const { heading, working, tiles, element, sum, notes = [] } = describeStep(at);
     const { nodes, sites } = this.picture;
     const { phase, op } = this.timeline.moments[this.time];
     replace(
@@ -260,7 +260,11 @@ class Debugger {
       ),
       tiles && h("div.tiles", tiles),
       element,
-      question && quizForm(question, (wasRight) => this.reveal(wasRight)),
+      question &&
+        quizForm(question, sum, {
+          onreveal: (wasRight) => this.reveal(wasRight),
+          onleave: () => this.quiz(),
+        }),
       this.verdict,
       !question && notes.filter(Boolean).map((note) => h("p.note", note)),
       orderLine(this.timeline, this.graph.scene, this.time),

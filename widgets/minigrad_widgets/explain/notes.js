@@ -2,6 +2,7 @@
 
 import { count, plural, shape as shapeText } from "../common/format.js";
 import { countOf, isBroken, magnitude } from "../graph/numbers.js";
+import { isTranspose } from "./formula.js";
 
 // What the rules that are not arithmetic do.
 const MEANINGS = {
@@ -14,20 +15,24 @@ const MEANINGS = {
   amin: "Only the smallest element reached the output, so it alone gets the gradient. Ties share it.",
 };
 
-export function notesOn(timeline, time, terms) {
+export function notesOn(timeline, time) {
+  const { nodes } = timeline.picture;
   const step = timeline.moments[time];
   const notes = [meaning, transposition, broadcast, zeroGradient, nonFinite].map((note) =>
-    note(step, terms),
+    note(step, nodes),
   );
-  return [...notes, uses(timeline.progress(step.source, time), terms.names.get(step.source))];
+  return [...notes, uses(timeline.progress(step.source, time), nodes[step.source].title)];
 }
 
-function meaning({ op }, { nodes }) {
+function meaning({ op }, nodes) {
   return Object.hasOwn(MEANINGS, nodes[op].op) && MEANINGS[nodes[op].op];
 }
 
-function transposition({ op, source, position, formula }, { nodes, names }) {
-  if (!/\.m?T\b|transpose/.test(formula)) return null;
+const hasTranspose = (tree) =>
+  Array.isArray(tree) && (isTranspose(tree) || tree.some(hasTranspose));
+
+function transposition({ op, source, position, formula }, nodes) {
+  if (nodes[op].op !== "transpose" && !hasTranspose(formula)) return null;
   const [input, output] = [source, op].map((node) => shapeText(nodes[node].shape));
   if (nodes[op].op === "transpose") {
     return `The forward pass only moved elements, from ${input} to ${output}, so each gradient moves back.`;
@@ -35,16 +40,16 @@ function transposition({ op, source, position, formula }, { nodes, names }) {
   if (nodes[op].op !== "matmul") {
     return `Why the transpose? The gradient runs back along the same products, from ${output} to ${input}, so the matrix is read the other way round.`;
   }
-  const other = names.get(nodes[op].arguments[1 - position]) ?? "the other matrix";
+  const other = nodes[nodes[op].arguments[1 - position]]?.title ?? "the other matrix";
   const [line, across] = position === 0 ? ["row", "columns"] : ["column", "rows"];
   return (
-    `Why the transpose? An element of ${names.get(source)} reached a whole ${line} of the output, ` +
+    `Why the transpose? An element of ${nodes[source].title} reached a whole ${line} of the output, ` +
     `weighted by a ${line} of ${other}. Its gradient sums over the output's ${across} with those ` +
     `weights, and the transpose lines them up, leaving the shape ${input}.`
   );
 }
 
-function broadcast({ source, summedFrom }, { nodes, names }) {
+function broadcast({ source, summedFrom }, nodes) {
   if (!summedFrom) return null;
   const { shape } = nodes[source];
   const axes = [...summedFrom.keys()].filter(
@@ -52,7 +57,7 @@ function broadcast({ source, summedFrom }, { nodes, names }) {
   );
   const copies = countOf(summedFrom) / countOf(shape);
   return (
-    `${names.get(source)} was broadcast from ${shapeText(shape)} to ${shapeText(summedFrom)}, so ` +
+    `${nodes[source].title} was broadcast from ${shapeText(shape)} to ${shapeText(summedFrom)}, so ` +
     `each element was used ${plural(copies, "time")}. Its gradient is summed over ` +
     `${axes.length > 1 ? "axes" : "axis"} ${axes.join(", ")}.`
   );

@@ -1,22 +1,21 @@
 // The words, formulas and numbers for the current step.
 
 import { h } from "../common/dom.js";
-import { number, plural, shape as shapeText } from "../common/format.js";
+import { plural, shape as shapeText } from "../common/format.js";
 import { arrayView } from "../graph/array.js";
-import { countOf, elementOf, isArray } from "../graph/numbers.js";
+import { countOf, isArray } from "../graph/numbers.js";
 import { holds } from "../graph/picture.js";
-import { derivative, filledIn, signed, Terms } from "./formula.js";
+import { derivative, typeset } from "./formula.js";
 import { notesOn } from "./notes.js";
+import { leafAt, workingOf } from "./working.js";
 
 const TILE = { maxShape: [4, 4], size: [120, 76] };
 const MAX_TILES = 3;
-const MAX_PRODUCTS = 4;
-const SYMBOLS = { add: " + ", sub: " − ", mul: " · ", div: " / ", pow: "^", matmul: " @ " };
 
 /**
  * `at` is `{ timeline, span, card, chosen, onpick, isHidden }`: the step's moments, its lit card,
  * the chosen element, and whether the quiz is hiding the answer.
- * Gives `{ heading, working, tiles, element, notes }`.
+ * Gives `{ heading, working, tiles, element, notes }`, and `sum`: the tree that a quiz asks for.
  */
 export function describeStep(at) {
   const [first, last] = at.span;
@@ -32,17 +31,17 @@ function start() {
     heading: "Only the inputs have values so far.",
     notes: [
       "The forward pass computes each node in turn. The backward pass then sends the gradient back along each edge.",
-      "Step with → and ←, go into a box with ↓ and out with ↑, and play with the space bar. Click a node to run to it.",
+      "Step with → and ←, go into a box with ↓ and out with ↑, and play with the space bar. Click a node to see its numbers, and then press r to run to it.",
     ],
   };
 }
 
 function seed({ timeline }) {
-  const { title } = timeline.picture.nodes.at(-1);
+  const result = timeline.picture.nodes.at(-1);
   return {
     heading: "The backward pass starts at the result.",
-    working: [h("div.equation", derivative(title, title), " = ", h("span.gradient", "1"))],
-    notes: [`Raising ${title} by a little raises ${title} by just as much.`],
+    working: [h("div.equation", derivative(result, result), " = ", h("span.gradient", "1"))],
+    notes: [`Raising ${result.title} by a little raises it by just as much.`],
   };
 }
 
@@ -61,79 +60,80 @@ function tile(role, label, summary, kind, options = {}) {
 
 const sign = (text) => h("span.operator", text);
 
-function forward({ timeline, chosen, onpick, isHidden }, { op }) {
+function forward({ timeline, chosen, onpick, isHidden }, step) {
   const { nodes } = timeline.picture;
-  const { title, op: name, arguments: operands } = nodes[op];
   const { value } = timeline.final;
-  const call = (show) => {
-    const shown = operands.map((x) =>
-      Number.isInteger(x) ? show(x) : Number.isNaN(Number(x)) ? x : signed(x),
-    );
-    const symbol = SYMBOLS[name];
-    if (symbol && shown.length === 2) return [shown[0], symbol, shown[1]];
-    const listed = shown.length > 6 ? [...shown.slice(0, 5), "…"] : shown;
-    return [`${name}(`, listed.map((x, k) => [k > 0 && ", ", x]), ")"];
-  };
-  const filled = (node) => filledIn(value(node) ?? { shape: nodes[node].shape }, "value");
-  const inputs = [...new Set(operands.filter(Number.isInteger))].slice(0, MAX_TILES);
-  const answer = isHidden ? "?" : isArray(value(op)) ? filled(op) : number(value(op));
+  const { op } = step;
+  const { symbols, numbers, element, operands } = workingOf(timeline, step, chosen);
+  const inputs = operands.slice(0, MAX_TILES);
+  // Where no line works the answer out, a quiz is answered from the tiles.
+  const digits = isHidden && !element ? 5 : 3;
   return {
-    heading: ["Compute ", h("strong", title), "."],
+    heading: ["Compute ", h("strong", nodes[op].title), "."],
     working: [
-      h(
-        "div.equation.symbols",
-        call((node) => h("span.value", bracketed(nodes[node].title))),
-      ),
-      h("div.equation.numbers", "= ", call(filled), " = ", h("strong.value", answer)),
+      h("div.equation.symbols", typeset(symbols)),
+      h("div.equation.numbers", "= ", typeset(numbers), answer(value(op), "value", isHidden)),
     ],
+    element: elementLine(element, value(op), "value", chosen, isHidden),
+    sum: element ?? numbers,
     tiles: [op, ...inputs].some((node) => isArray(value(node))) && [
-      inputs.map((node) => tile("operand", nodes[node].title, value(node), "value")),
+      inputs.map((node) => tile("operand", nodes[node].title, value(node), "value", { digits })),
       sign("→"),
-      tile("output", title, value(op), "value", { chosen, onpick, isHidden }),
+      tile("output", nodes[op].title, value(op), "value", { chosen, onpick, isHidden }),
     ],
   };
 }
 
-const bracketed = (title) => (title.includes(" ") ? `(${title})` : title);
+/** " = 114": a number, an array's element at `index`, or else the array's shape. */
+function answer(summary, kind, isHidden, index) {
+  const shown = isHidden ? "?" : summary === null ? "–" : typeset(leafAt({ summary, kind }, index));
+  return [" = ", h(`strong.answer.${kind}`, shown)];
+}
+
+/** The arithmetic behind the chosen element of an array. */
+function elementLine(tree, result, kind, index, isHidden) {
+  const place = h("span.muted", `at [${index.join(", ")}]: `);
+  return (
+    tree && h("div.equation.element", place, typeset(tree), answer(result, kind, isHidden, index))
+  );
+}
 
 function backward({ timeline, span: [, time], chosen, onpick, isHidden }, step) {
-  const terms = new Terms(timeline, step);
-  const [from, to] = [step.op, step.source].map((node) => terms.names.get(node));
+  const { nodes } = timeline.picture;
+  const { symbols, numbers, element, operands } = workingOf(timeline, step, chosen);
+  const [from, to] = [nodes[step.op], nodes[step.source]];
   const { had, of } = timeline.progress(step.source, time);
-  const summed = (formula) => (step.summedFrom ? [h("span.sum", "Σ"), formula] : formula);
+  const summed = (tree) => [step.summedFrom && h("span.sum", "Σ"), typeset(tree)];
   const { contribution } = step;
-  const { op } = terms.nodes[step.op];
-  const answer = isHidden
-    ? "?"
-    : isArray(contribution)
-      ? filledIn(contribution, "gradient")
-      : number(contribution);
   const picking = { chosen, onpick, isHidden };
-  const alongside = step.summedFrom ? {} : { chosen };
-  const localOptions = { ...alongside, isHidden: isHidden && !isArray(contribution) };
-  const operandTile = (node) => tile("operand", terms.names.get(node), terms.value(node), "value");
+  const digits = isHidden && !element ? 5 : 3;
+  const alongside = step.summedFrom ? { digits } : { digits, chosen };
+  const localOptions = { ...alongside, isHidden: isHidden && !isArray(step.local) };
+  const operandTile = (node) =>
+    tile("operand", nodes[node].title, timeline.final.value(node), "value", { digits });
   return {
     heading: [
-      h("strong", from),
+      h("strong", from.title),
       " sends a gradient to ",
-      h("strong", to),
-      from === op ? "." : ` through ${op}.`,
+      h("strong", to.title),
+      from.title.startsWith(from.op) ? "." : ` through ${from.op}.`,
     ],
     working: [
-      h("div.equation.symbols", terms.gradientOf(step.source), " += ", summed(terms.inSymbols())),
-      h(
-        "div.equation.numbers",
-        "= ",
-        summed(terms.inNumbers()),
-        " = ",
-        h("strong.gradient", answer),
-      ),
+      h("div.equation.symbols", derivative(nodes.at(-1), to), " += ", summed(symbols)),
+      h("div.equation.numbers", "= ", summed(numbers), answer(contribution, "gradient", isHidden)),
     ],
-    element: elementLine(terms, chosen, isHidden),
+    element: elementLine(element, contribution, "gradient", chosen, isHidden),
+    sum: element ?? numbers,
     tiles: [
-      tile("upstream", "upstream", step.upstream, "gradient", step.local === null ? {} : alongside),
+      tile(
+        "upstream",
+        "upstream",
+        step.upstream,
+        "gradient",
+        step.local === null ? { digits } : alongside,
+      ),
       step.local === null
-        ? [terms.operands().slice(0, 2).map(operandTile), sign("→")]
+        ? [operands.slice(0, 2).map(operandTile), sign("→")]
         : [
             sign("×"),
             tile("local", "local derivative", step.local, "value", localOptions),
@@ -149,68 +149,8 @@ function backward({ timeline, span: [, time], chosen, onpick, isHidden }, step) 
           picking,
         ),
     ],
-    notes: notesOn(timeline, time, terms),
+    notes: notesOn(timeline, time),
   };
-}
-
-/** The arithmetic behind the chosen element of an array's contribution, where it is short. */
-function elementLine(terms, index, isHidden) {
-  const { contribution, local } = terms.step;
-  if (!isArray(contribution) || elementOf(contribution, index) === undefined) return null;
-  const working = local === null ? dotProduct(terms, index) : elementwise(terms, index);
-  if (!working) return null;
-  const answer = h("strong.gradient", isHidden ? "?" : number(elementOf(contribution, index)));
-  return h(
-    "div.equation.element",
-    h("span.muted", `at [${index.join(", ")}]: `),
-    working,
-    " = ",
-    answer,
-  );
-}
-
-/** `a · b + c · d + …`, where `factorsOf(k)` gives term k's two `[summary, index, kind]`. */
-function sumOfProducts(length, factorsOf) {
-  const terms = Array.from({ length: length > MAX_PRODUCTS ? 2 : length }, (_, k) => factorsOf(k));
-  if (terms.flat().some(([summary, index]) => elementOf(summary, index) === undefined)) return null;
-  const factor = ([summary, index, kind]) => filledIn(summary, kind, index);
-  return [
-    terms.map(([a, b], k) => [k > 0 && " + ", factor(a), " · ", factor(b)]),
-    length > terms.length && ` + … (${length} terms)`,
-  ];
-}
-
-/** Upstream times local derivative, for each place to which the element was broadcast. */
-function elementwise({ step: { upstream, local, contribution } }, index) {
-  const { shape } = upstream;
-  const own = (list, axis) => list.at(axis - shape.length);
-  return sumOfProducts(countOf(shape) / countOf(contribution.shape), (k) => {
-    const place = [];
-    for (let axis = shape.length - 1; axis >= 0; axis--) {
-      const isBroadcast = own(contribution.shape, axis) !== shape[axis];
-      place[axis] = isBroadcast ? k % shape[axis] : own(index, axis);
-      if (isBroadcast) k = Math.floor(k / shape[axis]);
-    }
-    return [
-      [upstream, place, "gradient"],
-      [local, place, "value"],
-    ];
-  });
-}
-
-/** For a rule of the form `{g} @ {b}.T`: a row of the one times a column of the other. */
-function dotProduct(terms, [row, column]) {
-  const match = /^\{(\w+)\}(\.m?T)? @ \{(\w+)\}(\.m?T)?$/.exec(terms.step.formula);
-  if (!match) return null;
-  const side = (name, isTransposed) => {
-    const summary = name === "g" ? terms.step.upstream : terms.value(terms.lookUp(name));
-    const kind = name === "g" ? "gradient" : "value";
-    return { summary, isTransposed, at: (i, j) => [summary, isTransposed ? [j, i] : [i, j], kind] };
-  };
-  const [left, right] = [side(match[1], match[2]), side(match[3], match[4])];
-  if (left.summary?.shape?.length !== 2 || right.summary?.shape?.length !== 2) return null;
-  const length = left.summary.shape[left.isTransposed ? 0 : 1];
-  return sumOfProducts(length, (k) => [left.at(row, k), right.at(k, column)]);
 }
 
 function forwardBox({ timeline, span: [first, last], card }) {
@@ -243,7 +183,7 @@ function backwardBox({ timeline, span, card, chosen, onpick }) {
   const { nodes } = timeline.picture;
   const receivers = receiversOf(timeline, span, card.box);
   const { grad } = timeline.numbersAt(last);
-  const gradientOf = (node) => derivative(nodes.at(-1).title, nodes[node].title);
+  const gradientOf = (node) => derivative(nodes.at(-1), nodes[node]);
   const shown = receivers.slice(0, MAX_TILES);
   const more = receivers.length > shown.length && ` and ${receivers.length - shown.length} more`;
   const receiverTile = (node, k) =>

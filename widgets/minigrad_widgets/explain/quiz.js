@@ -3,11 +3,12 @@
 import { h } from "../common/dom.js";
 import { shape as shapeText } from "../common/format.js";
 import { countOf, elementOf, isArray } from "../graph/numbers.js";
+import { digitsFor, evaluate } from "./formula.js";
 
 const SMALL = 16; // elements; of a larger array, one can only be asked the shape
 const TOLERANCE = 0.02; // the student works from numbers that were rounded to three digits
 
-/** `{ prompt, accepts(text) }` for a moment, or null if it has nothing to ask. */
+/** `{ prompt, accepts(text, sum) }` for a moment, or null if it has nothing to ask. */
 export function questionAt(timeline, time, index) {
   const moment = timeline.moments[time];
   const isForward = moment.phase === "forward";
@@ -29,7 +30,13 @@ export function questionAt(timeline, time, index) {
   }
   return {
     prompt: `What is ${what}${isArray(answer) ? ` at [${index.join(", ")}]` : ""}?`,
-    accepts: (text) => isClose(read(text), Number(right)),
+    // The sum on show can round to something else than the engine did.
+    accepts: (text, sum) => {
+      const shown = evaluate(sum, digitsFor(sum));
+      return (
+        isClose(read(text), Number(right)) || (!Number.isNaN(shown) && isClose(read(text), shown))
+      );
+    },
   };
 }
 
@@ -45,11 +52,16 @@ function read(text) {
 function isClose(typed, right) {
   if (typed === undefined) return false;
   if (!Number.isFinite(right)) return Object.is(typed, right);
-  return Math.abs(typed - right) <= TOLERANCE * Math.abs(right) + 1e-12;
+  return Math.abs(typed - right) <= TOLERANCE * Math.abs(right);
 }
 
 /** `onreveal(wasRight)` is called when the student has the answer, or gives up. */
-export function quizForm(question, onreveal) {
+export function quizForm(question, sum, { onreveal, onleave }) {
+  const onkeydown = (event) => {
+    if (event.key !== "q" && event.key !== "Escape") return;
+    event.preventDefault();
+    onleave();
+  };
   const input = h("input", {
     type: "text",
     "aria-label": question.prompt,
@@ -58,13 +70,13 @@ export function quizForm(question, onreveal) {
   const feedback = h("span.danger", { "aria-live": "polite" });
   const onsubmit = (event) => {
     event.preventDefault();
-    if (question.accepts(input.value)) return onreveal(true);
+    if (question.accepts(input.value, sum)) return onreveal(true);
     feedback.textContent = "Not yet. Try again.";
     input.select();
   };
   return h(
     "form.quiz",
-    { onsubmit },
+    { onsubmit, onkeydown },
     h("strong", question.prompt),
     input,
     h("button", { type: "submit" }, "Answer"),

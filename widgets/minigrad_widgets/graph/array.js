@@ -1,8 +1,8 @@
-// An array up close: its numbers if they are few, else a heat map.
+// An array up close: its numbers if they are few, else a heat map or a sheet of images.
 
 import { h } from "../common/dom.js";
 import { count, number } from "../common/format.js";
-import { heat, heatmap, largest } from "../common/heatmap.js";
+import { heat, heatmap, largest, scale } from "../common/heatmap.js";
 import { brief, countOf, indexOfCell, isArray } from "./numbers.js";
 
 /**
@@ -12,23 +12,39 @@ import { brief, countOf, indexOfCell, isArray } from "./numbers.js";
 export function arrayView(
   summary,
   kind,
-  { chosen, onpick, maxShape = [6, 6], size = [190, 130] } = {},
+  { chosen, onpick, digits = 3, maxShape = [6, 6], size = [260, 130] } = {},
 ) {
-  if (!isArray(summary) || !summary.rows) return h(`span.single.${kind}`, brief(summary, kind));
-  const { rows } = summary;
+  const { rows, picture, shape } = isArray(summary) ? summary : {};
+  if (!rows && !picture) return h(`span.single.${kind}`, brief(summary, kind));
+  const fits = rows && rows.length <= maxShape[0] && rows[0].length <= maxShape[1];
+  if (picture && !fits) return h("div.array", pictureView(picture, kind, size));
   const isChosen = (i, j) => String(indexOfCell(summary, i, j)) === String(chosen);
   const pick = onpick && ((i, j) => onpick(indexOfCell(summary, i, j)));
-  const fits = rows.length <= maxShape[0] && rows[0].length <= maxShape[1];
-  const picture = fits ? matrix(rows, kind, isChosen, pick) : map(rows, kind, size, isChosen, pick);
-  return h("div.array", picture, windowText(summary));
+  return h(
+    "div.array",
+    fits ? matrix(rows, kind, digits, isChosen, pick) : map(rows, kind, size, isChosen, pick),
+    shape.length > 2 && h("div.caption", `as ${rows.length} × ${rows[0].length}`),
+  );
 }
 
-function matrix(rows, kind, isChosen, pick) {
+/** What views/common/pictures.py drew. It is never made smaller, which would drop cells. */
+function pictureView({ source, width, height, limit, is_clipped, caption }, kind, size) {
+  const zoom = Math.max(1, Math.floor(Math.min(size[0] / width, size[1] / height, 24)));
+  const style = `width: ${Math.max(zoom * width, 16)}px; height: ${Math.max(zoom * height, 16)}px`;
+  return h(
+    "div.heatmap",
+    h("img", { src: source, style, alt: `Picture of all the ${kind}s` }),
+    limit !== null && scale(limit, kind, is_clipped),
+    caption && h("div.caption", caption),
+  );
+}
+
+function matrix(rows, kind, digits, isChosen, pick) {
   const limit = largest(rows);
   const cell = (x, i, j) => {
     const attributes = { style: `background: ${heat(x, limit, kind, 0.3)}` };
     if (pick) attributes.onclick = () => pick(i, j);
-    return h(isChosen(i, j) ? "td.chosen" : "td", attributes, number(x));
+    return h(isChosen(i, j) ? "td.chosen" : "td", attributes, number(x, digits));
   };
   const body = rows.map((row, i) =>
     h(
@@ -60,18 +76,6 @@ function map(rows, kind, [width, height], isChosen, pick) {
       pick(Math.floor(offsetY / cellHeight), Math.floor(offsetX / cellWidth));
   }
   return element;
-}
-
-/** Which part of the array is shown, as one would index it. */
-function windowText({ shape, rows, step, plane }) {
-  if (rows.length * rows[0].length === countOf(shape)) return null;
-  const shown = [rows.length, rows[0].length];
-  const index = shape.map((size, axis) => {
-    const length = shown[axis - shape.length + 2];
-    if (length === undefined) return plane[axis];
-    return step > 1 ? `::${step}` : length < size ? `:${length}` : ":";
-  });
-  return h("div.window", `showing [${index.join(", ")}]`);
 }
 
 /** "mean 0.1 · std 0.9 · 48% zero" */

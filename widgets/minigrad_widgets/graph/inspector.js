@@ -13,11 +13,9 @@ const MAX_ROWS = 12;
 const FUSED =
   "This op is made of smaller ones. mg.draw(loss) shows them, up to 50,000 nodes in all.";
 
-const NO_GRADIENT = {
-  input: "None: it does not require grad.",
-  constant: "None: it does not require grad.",
-  detached: "None: detach() cut the graph here, so nothing before it gets a gradient this way.",
-};
+const DETACHED =
+  "None: detach() cut the graph here, so nothing before it gets a gradient this way.";
+const NOT_NEEDED = "None: it does not require grad.";
 
 /** `actions` are more buttons. `missing` says why a number may be absent. */
 export function inspector(view, { actions, missing, chosen, onpick }) {
@@ -31,7 +29,7 @@ export function inspector(view, { actions, missing, chosen, onpick }) {
     "section.inspector",
     h(
       "div.toolbar",
-      h("strong", card.box || !isOne ? card.title : node.name || node.title),
+      h("strong", card.title),
       h("span.muted", describe(picture, card)),
       h("span.spacer"),
       actions,
@@ -46,7 +44,7 @@ export function inspector(view, { actions, missing, chosen, onpick }) {
           "gradient",
           "∇ gradient",
           numbers.grad(first),
-          NO_GRADIENT[node.kind] ?? missing.grad,
+          node.getsGradient ? missing.grad : node.kind === "detached" ? DETACHED : NOT_NEEDED,
           {
             chosen,
             onpick,
@@ -66,7 +64,7 @@ function describe({ nodes }, { box, nodes: [first, ...others] }) {
     ? [box.note, plural(ops, "op")]
     : others.length
       ? []
-      : [path !== name && path, op !== title && (op || kind)];
+      : [path !== name && path, !title.startsWith(op || kind) && (op || kind)];
   return [...what, !others.length && shape.length && shapeText(shape)].filter(Boolean).join(" · ");
 }
 

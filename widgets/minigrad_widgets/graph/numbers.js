@@ -72,24 +72,29 @@ export function brief(summary, kind) {
   return `[${rows.map((row) => row.join(", ")).join("; ")}]`;
 }
 
-/** The index in the array of a cell of its window. */
-export function indexOfCell({ shape, step, plane = [] }, row, column) {
-  return [...plane, row * step, column * step].slice(-shape.length);
+/** The index in the array of the element at a place in its `rows`. */
+export function indexOfCell({ shape }, row, column) {
+  let flat = row * shape.at(-1) + column;
+  const fromLast = shape.toReversed().map((size) => {
+    const at = flat % size;
+    flat = (flat - at) / size;
+    return at;
+  });
+  return fromLast.toReversed();
 }
 
-/** One element, with broadcasting. It is undefined if it lies outside the summary's window. */
+/** One element, with broadcasting. It is undefined if the summary does not hold it. */
 export function elementOf(summary, index) {
   if (!isArray(summary)) return summary ?? undefined;
-  const { shape, rows, step, plane = [] } = summary;
-  const own = shape.map((size, axis) => (size === 1 ? 0 : index.at(axis - shape.length)));
-  if (plane.some((at, axis) => own[axis] !== at)) return undefined;
-  const [row, column] = [0, ...own].slice(-2);
-  return rows?.[row / step]?.[column / step];
+  const { shape, rows, known } = summary;
+  const own = (axis) => (shape[axis] === 1 ? 0 : index.at(axis - shape.length));
+  const flat = shape.reduce((sum, size, axis) => sum * size + own(axis), 0);
+  return rows ? rows[Math.floor(flat / shape.at(-1))]?.[flat % shape.at(-1)] : known?.[flat];
 }
 
-/** The index of the largest element in the window: usually the most telling one. */
+/** The index of the largest element: usually the most telling one. */
 export function largestElement(summary, shape) {
-  let [best, index] = [-1, shape.map(() => 0)];
+  let [best, index] = [-1, summary?.peak ?? shape.map(() => 0)];
   summary?.rows?.forEach((row, i) => {
     row.forEach((x, j) => {
       if (Math.abs(x) > best) [best, index] = [Math.abs(x), indexOfCell(summary, i, j)];

@@ -21,12 +21,16 @@ export class Picture {
     this.root = this.boxes[0];
     this.result = this.nodes.length - 1;
 
+    const last = this.nodes[this.result];
+    last.getsGradient = last.needed.length > 0 || last.kind === "parameter" || !last.shape.length;
+
     this.edges = []; // in the order of `Graph.edges`
     this.nodes.forEach((node, target) => {
       node.arguments.forEach((source, position) => {
         if (typeof source !== "number") return;
         this.edges.push({ source, target, position, needed: node.needed.includes(position) });
         this.nodes[source].firstUse ??= target;
+        this.nodes[source].getsGradient ||= node.needed.includes(position);
       });
     });
     for (const box of this.boxes) this.#connect(box);

@@ -19,7 +19,7 @@ function render({ model, el }) {
       replace(holder, graph.element);
     }
     graph.show(answer.readings);
-    for (const slider of sliders) slider.showSlope(graph.title, answer.slopes[slider.name]);
+    for (const slider of sliders) slider.showSlope(graph.result.title, answer.slopes[slider.name]);
   }
 
   const recompute = oneAtATime(async () => {

@@ -20,7 +20,7 @@ export class GraphView {
   constructor(drawing, { tallest = 720, onselect, onopen } = {}) {
     Object.assign(this, { onselect, onopen, numbers: NO_NUMBERS, marks: NO_MARKS });
     this.picture = new Picture(drawing);
-    this.viewport = new Viewport(tallest);
+    this.viewport = new Viewport(tallest, () => this.#resize());
     this.viewport.element.ariaLabel = `Computation graph of ${this.picture.root.title}`;
     this.search = searchBox(this.picture, (match) => this.#goTo(match));
     this.trail = h("nav.trail");
@@ -60,7 +60,11 @@ export class GraphView {
     for (const view of this.cards) view.update(numbers, marks.card(view.card));
     for (const view of this.links)
       view.update(sizeOn(view.link, numbers), scale, marks.link(view.link));
-    replace(this.legend, legend(this.scene, scale));
+    // Its ends are gradients, so in the debugger it would give away those that are still to come.
+    const isToCome = (link) =>
+      sizeOn(link, numbers) === null && sizeOn(link, numbers.final) !== null;
+    const isTelling = numbers.final && this.scene.links.some(isToCome);
+    replace(this.legend, legend(this.scene, isTelling ? null : scale));
 
     let turn = this.scene;
     while (turn.parent && !turn.parent.turns) turn = turn.parent;
@@ -97,34 +101,55 @@ export class GraphView {
   setScene(scene) {
     if (scene === this.scene) return;
     const focused = this.element.getRootNode().activeElement;
-    const layout = this.picture.layouts[scene.layout];
+    this.scene = scene;
+    this.#place();
+    replace(
+      this.trail,
+      trail(scene, (box) => this.open(box)),
+    );
+    this.hint.textContent = this.#hint();
+    this.select(null);
+    if (focused && !focused.isConnected) this.viewport.element.focus({ preventScroll: true });
+  }
+
+  #layout() {
+    return this.viewport.choose(this.picture.layouts[this.scene.layout]);
+  }
+
+  #place() {
+    const { picture, scene } = this;
+    const layout = this.#layout();
     const handlers = {
       onselect: (card) => this.select(card),
       onopen: (card) => this.open(card.box),
     };
-    this.scene = scene;
     this.cards = scene.cards.map(
-      (card, i) => new CardView(this.picture, card, layout.cards[i], handlers),
+      (card, i) => new CardView(picture, card, layout.cards[i], handlers),
     );
     this.links = scene.links.map((link, i) => new LinkView(link, layout.paths[i]));
     replace(
       this.viewport.content,
       [...this.links, ...this.cards].map((view) => view.element),
     );
-    replace(
-      this.trail,
-      trail(scene, (box) => this.open(box)),
-    );
-    this.hint.textContent = this.#hint();
     this.viewport.show(layout);
-    this.select(null);
-    if (focused && !focused.isConnected) this.viewport.element.focus({ preventScroll: true });
+  }
+
+  #resize() {
+    if (this.#layout() === this.viewport.layout) return this.viewport.reset();
+    this.#place();
+    this.update();
+    this.#markSelected();
+  }
+
+  #markSelected() {
+    const card = this.selected;
+    for (const view of this.cards) view.element.classList.toggle("selected", view.card === card);
+    if (card) this.reveal(card);
   }
 
   select(card) {
     this.selected = card;
-    for (const view of this.cards) view.element.classList.toggle("selected", view.card === card);
-    if (card) this.reveal(card);
+    this.#markSelected();
     if (card || this.hadSelection) this.onselect?.(card);
     this.hadSelection = Boolean(card);
   }

@@ -3,11 +3,12 @@
 import { h, svg } from "../common/dom.js";
 
 const MAX_FIT_SCALE = 1.15;
-const MIN_FIT_SCALE = 0.78; // a taller scene is panned rather than shrunk further
+const MIN_FIT_SCALE = 0.85; // a taller scene is panned rather than shrunk further
 const DRAG = 4; // pixels; a shorter move is a click
 
 export class Viewport {
-  constructor(tallest) {
+  /** `onresize()` may show another layout. */
+  constructor(tallest, onresize) {
     this.tallest = tallest;
     this.content = svg("g");
     this.element = h("div.viewport", { tabindex: 0 }, svg("svg", this.content));
@@ -15,8 +16,14 @@ export class Viewport {
     this.element.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     new ResizeObserver(() => {
       // Changing the height from inside the observer would make it report a loop.
-      if (this.element.clientWidth !== this.width) requestAnimationFrame(() => this.reset());
+      if (this.element.clientWidth !== this.width) requestAnimationFrame(onresize);
     }).observe(this.element);
+  }
+
+  /** Of a scene's layouts, the first that is legible at this width, or else the narrowest. */
+  choose(layouts) {
+    const room = this.element.clientWidth || Infinity;
+    return layouts.find(({ width }) => room / width >= MIN_FIT_SCALE) ?? layouts.at(-1);
   }
 
   show(layout) {
