@@ -10,7 +10,7 @@ from minigrad.views.common.summary import Summaries, magnitude, pooled
 
 def summarize(*arrays):
     table = Summaries()
-    places = [table.add(array, "value") for array in arrays]
+    places = [table.add(array, "gradient") for array in arrays]
     summaries = json.loads(json.dumps(table.table(), allow_nan=False))
     return [summaries[place] for place in places]
 
@@ -29,8 +29,6 @@ def test_statistics_and_elements_match_numpy(shape, scale):
             np.testing.assert_allclose(np.array(found["rows"]).reshape(shape) / scale, array, 1e-6)
         else:
             assert abs(array[tuple(found["peak"])]) == np.abs(array).max()
-            [(place, number)] = found["known"].items()
-            assert number / scale == pytest.approx(array.flat[int(place)], rel=1e-6)
         if array.size > summary.TINY:
             counts, _ = np.histogram(array, bins=summary.BINS)
             assert sum(found["counts"]) == array.size

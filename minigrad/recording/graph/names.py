@@ -41,12 +41,20 @@ class Path(tuple[str, ...]):
         return ".".join([*kept, last])
 
 
-def paths_of(nodes: Sequence[Any], models: Sequence[Any]) -> dict[Any, Path]:
+def variables_of(models: Sequence[Any]) -> dict[int, str]:
+    """What the user calls each model, by its id, if several with weights must be told apart."""
+    weighted = [model for model in models if any(True for _ in model.parameters())]
+    found = {id(x): provenance.variable_name(x) for x in weighted if len(weighted) > 1}
+    return {key: name for key, name in found.items() if name}
+
+
+def paths_of(
+    nodes: Sequence[Any], models: Sequence[Any], variables: dict[int, str]
+) -> dict[Any, Path]:
     """Paths to the nodes whose Values or tensors the user still holds."""
     known: dict[int, Path] = {}  # by id, which a copy of a node keeps
     by_memory: dict[object, tuple[Path, int]] = {}
-    distinct = list({id(model): model for model in models}.values())
-    for path, thing in itertools.chain(_parameters(distinct), live_variables()):
+    for path, thing in itertools.chain(_parameters(models, variables), live_variables()):
         node = thing if isinstance(thing, Value) else thing._node
         if isinstance(thing, Tensor):
             by_memory.setdefault(thing._version, (path, thing.array.size))
@@ -100,11 +108,12 @@ def _locals_of(frame: FrameType) -> list[tuple[str, Any]]:
     return items
 
 
-def _parameters(models: Iterable[Any]) -> Iterator[tuple[Path, Tensor]]:
+def _parameters(models: Iterable[Any], variables: dict[int, str]) -> Iterator[tuple[Path, Tensor]]:
     """The parameters and buffers of some modules, named as in their `state_dict`."""
     for model in models:
+        owner = [variables[id(model)]] if id(model) in variables else []
         for name, tensor in (*model.named_parameters(), *model.named_buffers()):
-            yield Path(name.split(".")), tensor
+            yield Path([*owner, *name.split(".")]), tensor
 
 
 def _is_users(name: object) -> bool:

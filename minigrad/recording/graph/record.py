@@ -140,13 +140,6 @@ class Graph:
         """The user's expression that made the node, with or without others."""
         return None if node.site is None else self.sites[node.site].syntax
 
-    def operand_syntax(self, node: GraphNode, position: int) -> ast.expr | None:
-        """What the user wrote for one side of an operator."""
-        match self.syntax(node):
-            case ast.BinOp(left, sign, right) if type(sign) is OPERATORS.get(node.op):
-                return None if self.is_in_library(node) else (left, right)[position]
-        return None
-
     @cached_property
     def edges(self) -> list[Edge]:
         return [
@@ -240,7 +233,11 @@ def with_names(copies: list[GraphNode], nodes: Sequence[Any]) -> Graph:
     sites = Sites()
     places = [sites.add(node.source) for node in nodes]
     scope_index, scopes = _record_scopes(nodes, places)
-    paths = names.paths_of(nodes, [s.module for s in scope_index if _is_whole_model(s)])
+    models = {id(s.module): s.module for s in scope_index if _is_whole_model(s)}
+    variables = names.variables_of(list(models.values()))
+    for scope, i in scope_index.items():
+        scopes[i] = scopes[i]._replace(path=variables.get(id(scope.module), scopes[i].path))
+    paths = names.paths_of(nodes, list(models.values()), variables)
     last_in_scope = {scope: node for node in nodes if node.scope for scope in node.scope.chain()}
 
     def name_from_code(node: Any, place: int | None) -> str:
@@ -274,7 +271,9 @@ def _name_operands(graph: Graph) -> None:
         leaf, op = graph.nodes[source], graph.nodes[target]
         if leaf.op or leaf.name:
             continue
-        leaf.name = _quoted(graph.operand_syntax(op, position))
+        match graph.syntax(op):
+            case ast.BinOp(left, sign, right) if type(sign) is OPERATORS.get(op.op):
+                leaf.name = "" if graph.is_in_library(op) else _quoted((left, right)[position])
         if op.op == "index" and position > 0:  # ids or labels, which `views/graph/inputs.py` adds
             is_loss = op.function in ("cross_entropy", "nll_loss")
             match graph.syntax(op):
@@ -285,8 +284,8 @@ def _name_operands(graph: Graph) -> None:
             leaf.kind, leaf.name = "input", leaf.name or ("labels" if is_loss else "indices")
 
 
-def _quoted(syntax: ast.expr | None) -> str:
-    text = ast.unparse(syntax) if syntax else ""
+def _quoted(syntax: ast.expr) -> str:
+    text = ast.unparse(syntax)
     return text if len(text) <= LONGEST_QUOTE else ""
 
 

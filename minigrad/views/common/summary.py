@@ -6,7 +6,8 @@ One number stands for itself. Any other array becomes a dict:
     zeros, nans, infinities        counts, present when there are any
     counts                         a histogram from `low` to `high`
     rows                           every element of a small array, with the last axis across
-    peak, known                    of any other: the index of the largest, and some by flat index
+    known                          of any other: the elements that were pinned, by flat index
+    peak                           of any other gradient: the index of its largest element
     picture                        of images, and of what `rows` would not show well: `pictures.py`
 """
 
@@ -138,12 +139,11 @@ class Summaries:
 
     def _add_details(self, i: int, array: Array, summary: dict[str, Any], cells: int) -> None:
         if "rows" not in summary:
-            summary["peak"] = peak = peak_of(array)
-            indices = [peak, *self._pinned.get(id(self._entries[i]), ())]
-            summary["known"] = {
-                int(np.ravel_multi_index(index, array.shape)): plain(float(f"{array[index]:.7g}"))
-                for index in indices
-            }
+            if self._kinds[i] == "gradient":
+                summary["peak"] = peak_of(array)
+            for index in self._pinned.get(id(self._entries[i]), ()):
+                place = int(np.ravel_multi_index(index, array.shape))
+                summary.setdefault("known", {})[place] = plain(float(f"{array[index]:.7g}"))
         elif array.size <= TINY:
             return
         is_long = max(array.shape[-1], array.size // array.shape[-1]) > LONGEST_ROW

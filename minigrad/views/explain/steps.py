@@ -22,6 +22,7 @@ from minigrad.views.graph.readings import Numbers, Readings, read, values_of
 
 MAX_BYTES = 2**29  # of contributions
 MAX_TRIALS = 20
+MAX_WORKED_STEPS = 3000
 MAX_TERMS = 4  # that explain/working.js writes out
 
 
@@ -75,6 +76,7 @@ def read_replay(
         places: dict[str, Any] = {x: table.add(getattr(step, x), kind) for x, kind in kinds.items()}
         edge_grads[step.edge] = step.contribution
         steps.append(step._replace(**places))
+    for step in replayed.steps if len(steps) <= MAX_WORKED_STEPS else ():
         for array, index in _worked_elements(graph, values, step):
             table.pin(array, index)
     return read(graph, Numbers(values, replayed.gradients, edge_grads), table), steps
@@ -87,10 +89,14 @@ def _worked_elements(
 
     A page holds only some elements of a large array. These are the first terms of that sum.
     """
-    if np.size(step.upstream) <= TINY and np.size(step.contribution) <= TINY:
+    if (
+        max(np.size(step.upstream), np.size(step.contribution)) <= TINY
+        or not step.contribution.size
+    ):
         return
     _, target, position = graph.edges[step.edge]
     node, index = graph.nodes[target], peak_of(step.contribution)
+    yield step.contribution, index
     if step.local is not None:
         own = np.arange(step.contribution.size).reshape(step.contribution.shape)
         for place in np.argwhere(np.broadcast_to(own == own[index], node.shape))[:MAX_TERMS]:

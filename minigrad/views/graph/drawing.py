@@ -12,6 +12,7 @@ from minigrad.views.graph.naming import names_of, precedence
 from minigrad.views.graph.scenes import Card, Scene, SceneBuilder
 
 MAX_NAMED = 2  # repeats, in the overview
+MAX_NARROW = 200  # layouts; a second one for each would double the time of the largest graphs
 
 
 class Drawing:
@@ -22,7 +23,7 @@ class Drawing:
         self._builder = SceneBuilder(graph, self.names)
         self.captions = self._builder.captions
         self.scene = self._builder.scene(self.root)  # the first picture
-        self.layout = _layout_of(self.scene)[0]
+        self.layout = _layout_of(self.scene, with_narrow=True)[0]
         self.title = self.captions[-1].title
 
     def overview(self) -> str:
@@ -62,7 +63,7 @@ class Drawing:
             if box.kind == "repeat":
                 return [*head, [places[turn] for turn in box.children if isinstance(turn, Box)]]
             scene = self._builder.scene(box)
-            layout = _layout_of(scene)
+            layout = _layout_of(scene, with_narrow=len(layouts) < MAX_NARROW)
             place, _ = layouts.setdefault(id(layout), (len(layouts), layout))
             return [*head, None, place, [*map(card, scene.cards)], scene.links]
 
@@ -88,6 +89,6 @@ def table(fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> dict[str, Any
     return {"fields": fields, "rows": list(rows)}
 
 
-def _layout_of(scene: Scene) -> list[SceneLayout]:
+def _layout_of(scene: Scene, with_narrow: bool) -> list[SceneLayout]:
     sizes = tuple(card.size for card in scene.cards)
-    return lay_out(sizes, tuple((link.source, link.target) for link in scene.links))
+    return lay_out(sizes, tuple((link.source, link.target) for link in scene.links), with_narrow)

@@ -43,7 +43,7 @@ class _Slot:
 
 
 @functools.lru_cache(maxsize=512)
-def lay_out(sizes: Pairs, links: Pairs) -> list[SceneLayout]:
+def lay_out(sizes: Pairs, links: Pairs, with_narrow: bool) -> list[SceneLayout]:
     """The layout for a wide window, and then one for a narrow window if that needs its own.
 
     `links` are pairs of indices in `sizes`, each from a card to a later one.
@@ -57,7 +57,7 @@ def lay_out(sizes: Pairs, links: Pairs) -> list[SceneLayout]:
     slots = [*cards, *(slot for route in routes for slot in route[1:-1])]
     _order_with_graphviz(slots, routes)
     wide = _on_page(_Page(slots, routes, WIDE), cards, routes)
-    if wide.width <= NARROW + 4 * MARGIN:
+    if not with_narrow or wide.width <= NARROW + 4 * MARGIN:
         return [wide]
     return [wide, _on_page(_Page(slots, routes, NARROW), cards, routes)]
 

@@ -6,11 +6,11 @@ the other cards. The user's code only lends its spelling, such as `x.exp()` or `
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from minigrad.recording.graph.record import LONGEST_QUOTE, OPERATORS, Graph, GraphNode
-from minigrad.views.graph.boxes import Box, all_boxes, last_of
+from minigrad.views.graph.boxes import Box, all_boxes, first_of, last_of
 
 SUBSCRIPTS = "₀₁₂₃₄₅₆₇₈₉"
 LONGEST_NUMBER = 8
@@ -30,7 +30,7 @@ def names_of(graph: Graph, root: Box) -> list[Name]:
     }
     words |= _numbered(graph, words, scenes)
     trees = {i: _word(word) for i, word in words.items()}
-    spelled = _Speller(graph, trees, taken=set(words.values()))
+    spelled = _Speller(graph, trees)
     calls = _last_ops_of_calls(graph)
     expressions: dict[int, str] = {}
     stand_ins: dict[int, str] = {}  # for nodes with neither a word nor a short expression
@@ -39,7 +39,10 @@ def names_of(graph: Graph, root: Box) -> list[Name]:
         tree = spelled.expression(node) if node.op and (i in words or size == 1) else None
         if tree and len(text := ast.unparse(tree)) <= LONGEST_QUOTE:
             expressions[i] = text
-            trees.setdefault(i, tree)
+            if i not in words and isinstance(tree, ast.Subscript) and _has_variables(tree.slice):
+                stand_ins[i] = expressions.pop(i)  # `p[k]` may be another element each time
+            else:
+                trees.setdefault(i, tree)
         elif i not in words:
             stand_ins[i] = "result" if i == result and i not in calls else called
     numbered = _numbered(graph, words | stand_ins, scenes)
@@ -66,9 +69,12 @@ def precedence(name: Name) -> int:
 
 def _cards_in(graph: Graph, box: Box) -> set[int]:
     """The nodes that can meet in a box's picture, or in one of its formulas."""
-    ops = [child for child in box.children if isinstance(child, int)]
-    operands = [x for i in ops for x in graph.nodes[i].arguments if isinstance(x, int)]
-    return {*map(last_of, box.children), *operands, len(graph.nodes) - 1}
+    cards = {*map(last_of, box.children), len(graph.nodes) - 1}
+    for child in box.children:
+        for i in range(first_of(child), last_of(child) + 1):
+            operands = [x for x in graph.nodes[i].arguments if isinstance(x, int)]
+            cards.update(x for x in operands if i == child or (x < box.first and graph.nodes[x].op))
+    return cards
 
 
 def _numbered(graph: Graph, words: dict[int, str], scenes: list[set[int]]) -> dict[int, str]:
@@ -88,7 +94,8 @@ def _numbered(graph: Graph, words: dict[int, str], scenes: list[set[int]]) -> di
         held = [i for i in group if graph.nodes[i].path == words[i]]
         assigned = [i for i in group if graph.nodes[i].op and graph.nodes[i].name]
         bare = max(held or assigned, default=None)
-        for count, i in enumerate(sorted(set(group) - {bare}), start=1):
+        is_start = assigned and not graph.nodes[min(group)].op  # as a state's first value is
+        for count, i in enumerate(sorted(set(group) - {bare}), start=0 if is_start else 1):
             numbered[i] = words[i] + "".join(SUBSCRIPTS[int(digit)] for digit in str(count))
     return numbered
 
@@ -114,11 +121,10 @@ def _composites(graph: Graph, node: GraphNode) -> Iterator[int]:
 class _Speller(NamedTuple):
     graph: Graph
     trees: dict[int, ast.expr]  # of the nodes whose names say what they are
-    taken: set[str]  # the words on the cards
 
     def expression(self, node: GraphNode) -> ast.expr | None:
         """A node's op on the names of its operands, if they all have one."""
-        operands = [self._operand(node, position) for position in range(len(node.arguments))]
+        operands = list(map(self._operand, node.arguments))
         first, *others = operands
         if first and (tree := self._as_written(node, first)):
             return tree
@@ -143,27 +149,24 @@ class _Speller(NamedTuple):
             case ast.Subscript(slice=key) if called == "index":
                 return ast.Subscript(operand, key)
             case ast.Call(ast.Attribute(attr=method), arguments, keywords) if method == called:
-                if not _variables_in([*arguments, *keywords]):  # else one may be the operand
+                if not _has_variables(*arguments, *keywords):  # else one may be the operand
                     return ast.Call(ast.Attribute(operand, method), arguments, keywords)
         return None
 
-    def _operand(self, node: GraphNode, position: int) -> ast.expr | None:
-        """A node's name, or a plain number: exactly, or else as the user wrote it."""
-        argument = node.arguments[position]
+    def _operand(self, argument: int | str) -> ast.expr | None:
+        """A node's name, or a plain number that is short enough to give exactly."""
         if isinstance(argument, int):
             return self.trees.get(argument)
         try:
             float(argument)
         except ValueError:
             return None
-        if len(text := argument.removesuffix(".0")) <= LONGEST_NUMBER:
-            return literal(text)
-        written = self.graph.operand_syntax(node, position)
-        return written if written and not _variables_in([written]) & self.taken else None
+        text = argument.removesuffix(".0")
+        return literal(text) if len(text) <= LONGEST_NUMBER else None
 
 
-def _variables_in(trees: Iterable[ast.AST]) -> set[str]:
-    return {part.id for tree in trees for part in ast.walk(tree) if isinstance(part, ast.Name)}
+def _has_variables(*trees: ast.AST) -> bool:
+    return any(isinstance(part, ast.Name) for tree in trees for part in ast.walk(tree))
 
 
 def literal(text: str) -> ast.expr:

@@ -43,7 +43,7 @@ def _on_gradients(drawing: Drawing, nodes: Sequence[Any], numbers: Numbers) -> s
             f"These gradients are left over from another backward pass. None has come through "
             f"{result}."
         )
-    if own is None or getattr(own, "size", 1) != 1 or _host(own).item() != 1:
+    if own is None or getattr(own, "size", 1) != 1 or np.any(_host(own) != 1):
         return (
             f"These are not the gradients of {result} itself: they are from the backward pass of a "
             "later result, or have added up over several passes."
@@ -78,11 +78,11 @@ def _mismatched(drawing: Drawing, nodes: Sequence[Any], numbers: Numbers) -> lis
 
 
 def _host(number: Any) -> Any:
-    return np.float64(number) if isinstance(number, float) else backend.to_host(number)
+    return number if isinstance(number, float) else backend.to_host(number)
 
 
 def _largest(array: Any) -> float:
-    return float(np.abs(array).max(initial=0))
+    return abs(array) if isinstance(array, float) else float(np.abs(array).max(initial=0))
 
 
 def _listed(drawing: Drawing, nodes: Iterable[int]) -> str:

@@ -139,3 +139,19 @@ def test_inputs_that_no_variable_holds_are_named_as_in_the_code():
     loss = F.cross_entropy(model(x / 255), ids[:, 0] * 1)
     assert inputs(mg.draw(loss)) == {"x / 255": (2, 4), "ids[:, 0] * 1": (2,)}
     assert inputs(mg.draw(table[ids].sum())) == {"ids": (2, 2)}
+
+
+def test_loose_layers_are_called_by_their_variables():
+    from_input, from_state = nn.Linear(2, 2), nn.Linear(2, 2, bias=False)
+    x, h = mg.ones(1, 2), mg.zeros(1, 2)
+    for _ in range(4):
+        h = (from_input(x) + from_state(h)).tanh()
+    view = mg.explain(h.sum())
+    names = {name.text for name in view._drawing.names}
+    assert {"from_input.weight", "from_state.weight", "from_state.out", "h₁", "h₃", "h"} <= names
+
+
+def test_an_index_in_a_loop_does_not_give_two_cards_one_name():
+    p = mg.tensor([1.0, 2.0], requires_grad=True)
+    found = cards(mg.draw(mg.stack([p[k] for k in range(2)])))
+    assert found[1:3] == ["p[k]₁ index", "p[k]₂ index"]
