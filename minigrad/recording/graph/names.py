@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import math
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from types import FrameType, FunctionType, ModuleType
@@ -78,7 +79,8 @@ def paths_of(
 def live_variables() -> Iterator[tuple[Path, Value | Tensor]]:
     """The Values and tensors in reach of the user's code, by every path, the shortest first."""
     frame = provenance.user_frame()
-    variables = itertools.chain(_locals_of(frame), list(frame.f_globals.items()))
+    notebook = vars(sys.modules["__main__"])  # a slider calls from no frame of the user's
+    variables = [*_locals_of(frame), *(notebook | frame.f_globals).items()]
     queue = deque((Path([name]), thing, 0) for name, thing in variables if _is_users(name))
     seen: set[int] = set()
     budget = MAX_OBJECTS

@@ -12,7 +12,7 @@ One number stands for itself. Any other array becomes a dict:
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -27,7 +27,9 @@ Summary: TypeAlias = Number | dict[str, Any]
 
 # One view's budgets, and the sizes from which the largest that fits them is chosen.
 ELEMENTS, WHOLE_SIZES = 24_000, (1024, 256, 64, 16)
-CELLS, PICTURE_SIZES = 400_000, (12_800, 6400, 3200, 1600, 800, 400, 200)
+CELLS, PICTURE_SIZES = 400_000, (12_800, 6400, 3200, 1600, 800, 400, 200, 100)
+MIN_CELLS, MAX_CELLS = 200, 12_800  # the least is what a PNG's own header is worth
+MAJOR_SHARE = 8
 INPUT_CELLS, MAX_INPUTS = 32_000, 4  # the user's own pictures come first
 LONGEST_ROW = 64
 TINY = 9  # an array this small is given whole, whatever the budget
@@ -82,12 +84,16 @@ class Summaries:
         self._entries: list[Array | float] = []
         self._index: dict[int, int] = {}
         self._kinds: dict[int, str] = {}
+        self._major: set[int] = set()
         self._pinned: dict[int, list[Shape]] = defaultdict(list)
 
-    def add(self, array: Array | float | None, kind: str | None) -> int | None:
+    def add(
+        self, array: Array | float | None, kind: str | None, is_major: bool = False
+    ) -> int | None:
         """The place that this array's summary will have in the table.
 
-        `kind` is "value", "input" or "gradient", or None where only statistics are shown.
+        `kind` is "value", "input" or "gradient", or None where only statistics are shown. A major
+        array gets a larger picture, if not all can have one.
         """
         if array is None:
             return None
@@ -96,6 +102,8 @@ class Summaries:
             self._entries.append(array)
         if kind:
             self._kinds[self._index[id(array)]] = kind
+        if is_major:
+            self._major.add(self._index[id(array)])
         return self._index[id(array)]
 
     def pin(self, array: Array, index: Shape) -> None:
@@ -113,13 +121,12 @@ class Summaries:
             else:
                 by_shape[entry.shape].append(i)
 
-        sizes = [getattr(self._entries[i], "size", 1) for i in self._kinds]
-        fitting = (n for n in WHOLE_SIZES if sum(x for x in sizes if TINY < x <= n) <= ELEMENTS)
+        sizes = {i: getattr(self._entries[i], "size", 1) for i in self._kinds}
+        fitting = (
+            n for n in WHOLE_SIZES if sum(x for x in sizes.values() if TINY < x <= n) <= ELEMENTS
+        )
         whole = next(fitting, TINY)
-        large = [x for x in sizes if x > whole]
-        fitting = (n for n in PICTURE_SIZES if sum(200 + min(x, n) for x in large) <= CELLS)
-        cells = next(fitting, 0)
-        inputs = [i for i, kind in self._kinds.items() if kind == "input"][:MAX_INPUTS]
+        cells = self._picture_sizes(sizes, whole)
 
         # NumPy is slow on many small arrays, so those of one shape are summarized together.
         for shape, places in by_shape.items():
@@ -128,14 +135,29 @@ class Summaries:
                 batch = places[start : start + batch_size]
                 arrays = [backend.to_host(self._entries[i]) for i in batch]
                 is_whole = math.prod(shape) <= whole
-                summaries = summarize(np.array(arrays, np.float64), is_whole, bool(cells))
+                summaries = summarize(
+                    np.array(arrays, np.float64), is_whole, any(cells[i] for i in batch)
+                )
                 for i, array, summary in zip(batch, arrays, summaries, strict=True):
                     table[i] = summary
                     if i not in self._kinds:
                         summary.pop("rows", None)
                     elif array.size:
-                        self._add_details(i, array, summary, INPUT_CELLS if i in inputs else cells)
+                        self._add_details(i, array, summary, cells[i])
         return table
+
+    def _picture_sizes(self, sizes: dict[int, int], whole: int) -> Counter[int]:
+        """The cells for each array's picture: as many as fit the budget, or none."""
+        cells: Counter[int] = Counter()
+        large = [i for i, size in sizes.items() if size > whole]
+        for share in PICTURE_SIZES if len(large) * MIN_CELLS <= CELLS else ():
+            wanted = {i: min(MAX_CELLS, share * MAJOR_SHARE ** (i in self._major)) for i in sizes}
+            if sum(MIN_CELLS + min(sizes[i], wanted[i]) for i in large) <= CELLS:
+                cells.update(wanted)
+                break
+        for i in [i for i, kind in self._kinds.items() if kind == "input"][:MAX_INPUTS]:
+            cells[i] = INPUT_CELLS
+        return cells
 
     def _add_details(self, i: int, array: Array, summary: dict[str, Any], cells: int) -> None:
         if "rows" not in summary:

@@ -44,11 +44,11 @@ def numbers_on(graph: Graph, nodes: Sequence[Any]) -> Numbers:
 def read(graph: Graph, numbers: Numbers, table: Summaries | None = None) -> Readings:
     """Summarize the numbers, together with any that are in `table` already."""
     table = table or Summaries()
-    values = [
-        table.add(value, "input" if node.kind == "input" else "value")
-        for node, value in zip(graph.nodes, numbers.values, strict=True)
-    ]
-    grads = [table.add(grad, "gradient") for grad in numbers.grads]
+    values, grads = [], []
+    for node, value, grad in zip(graph.nodes, numbers.values, numbers.grads, strict=True):
+        is_major = bool(node.name) and not graph.is_in_library(node)  # the user's own word
+        values.append(table.add(value, "input" if node.kind == "input" else "value", is_major))
+        grads.append(table.add(grad, "gradient", is_major))
     edge_grads = [table.add(grad, None) for grad in numbers.edge_grads]
     return Readings(table.table(), values, grads, edge_grads)
 

@@ -91,7 +91,11 @@ export class CardView {
     const cells = rows.map((row, i) =>
       row.map((cell, j) => {
         if (rows.length === 1 && row.length === 1) return text(line, sign ? 13 : 0, "number", cell);
-        return text(line + i, 12 + CELL * (j + 1), "number.cell", cell);
+        const squeeze = cell.length > 6 && {
+          textLength: CELL - 5,
+          lengthAdjust: "spacingAndGlyphs",
+        };
+        return set(text(line + i, 12 + CELL * (j + 1), "number.cell", cell), squeeze || {});
       }),
     );
     return svg(`g.${kind}`, sign, cells);
