@@ -7,7 +7,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn
-from tests.support.watched import Task, cnn, lstm, run_with_two_rates
+from tests.support.watched import Task, cnn, host, lstm, rms, run_with_two_rates
 
 pytestmark = pytest.mark.browser
 
@@ -128,7 +128,7 @@ def test_a_burst_of_steps_arrives_whole_even_without_controls(notebook, expect, 
     expect(button(view, "Pause")).to_be_disabled()
     expect(view).to_contain_text("cannot hear controls")
     view.get_by_role("slider", name="Time cursor").press("Home")
-    expect(view.locator(".loss-panel .readout").first).to_have_text("at step 1loss 0")
+    expect(view.locator(".loss-panel .readout").first).to_have_text("at step 1loss: 0")
     assert nb.is_busy()
     (tmp_path / "go").touch()
     nb.wait_until_done()
@@ -189,7 +189,7 @@ def test_the_boundary_is_live_and_the_race_has_sliders(notebook, expect, tmp_pat
 
     race = nb.view(1)
     race.get_by_label("SGD lr").fill("-1")
-    expect(race.locator(".keys")).to_have_text("SGD 4.19")  # (4 * 0.8**3) ** 2
+    expect(race.locator(".keys")).to_have_text("SGD: 4.19")  # (4 * 0.8**3) ** 2
     race.get_by_label("SGD lr").fill("1")
     expect(race.get_by_role("alert")).to_have_text("ValueError: off the map")
     nb.reopen()
@@ -220,6 +220,39 @@ def test_clicking_a_spike_shows_that_step_in_every_panel(offline_page, expect, t
     view.get_by_role("tab", name="Graph").click()
     expect(view.locator('.link[data-flow="some"]').first).to_be_attached()
     expect(view.locator(".card .gradient").nth(-2)).to_contain_text("30")
+
+
+def test_the_last_step_and_what_is_shown_first(offline_page, expect, tmp_path):
+    task = Task()
+    task.model[0].requires_grad_(False)
+    with task.watch(every=10) as run:
+        for step in range(1, 34):
+            if step == 2:  # the first weight that is followed in this layer dies
+                row, column = run.record.samples[0].updates["3.weight"].weights[0].index
+                mask = mg.ones(6, 8)
+                mask[row, column] = 0
+                task.model[3].weight.register_hook(mask.mul)
+            task.step()
+    run.save(tmp_path / "run.html")
+    view = offline_page(tmp_path / "run.html").view()
+    gradient = host(task.model[3].weight.grad)
+
+    expect(view.locator(".sampled")).to_have_text("at step 33")
+    shown = float(view.locator(".flow-row text.muted").nth(2).text_content())
+    assert shown == pytest.approx(rms(gradient), rel=0.01)
+    expect(view.locator("figure", has_text="Update ÷ weight")).to_contain_text("(step 30)")
+    view.get_by_role("tab", name="Layers").click()
+    expect(view.get_by_label("Layer", exact=False).first).to_have_value("3")
+    expect(view.locator(".distribution figcaption:visible")).to_have_text(
+        ["Activations (step 30)", "Weights", "Gradients"]
+    )
+    view.get_by_role("tab", name="Optimizer").click()
+    expect(view.locator(".optimizer .note")).to_contain_text("at step 30")
+    parameter, weight = (each.input_value() for each in view.locator(".optimizer select").all())
+    index = tuple(map(int, weight.split(",")))
+    assert parameter == "3.weight" and gradient[index] != 0
+    shown = view.locator(".optimizer .readout").nth(1).inner_text().replace("−", "-")
+    assert float(shown) == pytest.approx(gradient[index], rel=0.01)
 
 
 def test_odd_names_and_numbers_are_shown_as_they_are(offline_page, expect, tmp_path):

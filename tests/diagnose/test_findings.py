@@ -47,6 +47,18 @@ def test_a_finding_names_the_line_and_the_fix():
     assert "optimizer.zero_grad()" in finding.fix
 
 
+def test_a_printed_finding_is_wrapped_between_words():
+    (finding,) = never_zeroed().findings
+    assert max(map(len, str(finding).splitlines())) <= 72 < len(finding.why)
+    words = " ".join(str(finding).split())
+    assert all(text in words for text in (finding.message, finding.where, finding.why, finding.fix))
+
+
+def test_an_update_that_rounds_to_nothing_is_said_in_words():
+    (finding,) = Task(optimizer=optim.SGD, lr=1e-20).run(140, every=None).findings
+    assert finding.message.endswith("An update is too small to change any weight at all.")
+
+
 def test_a_script_prints_it_once(capsys):
     run = never_zeroed(steps=60, show=True)
     assert capsys.readouterr().err.count(str(run.findings[0])) == 1

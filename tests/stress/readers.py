@@ -115,7 +115,9 @@ READERS = {
     ),
     "json-checkpoint": Reader(load_and_save_again, kept(CHECKPOINTS / "version-1.json")),
     "safetensors": Reader(load_and_save_again, kept(CHECKPOINTS / "version-1.safetensors")),
-    "run": Reader(load_and_replay, kept(TESTS / "recording" / "training" / "run_version_1.json")),
+    "run": Reader(
+        load_and_replay, kept(*sorted(TESTS.glob("recording/training/run_version_*.json")))
+    ),
     "progress": Reader(
         show_progress,
         lambda: {logbook.FILE: (TESTS / "course" / "files" / "progress_v1.json").read_bytes()},

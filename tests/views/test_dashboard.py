@@ -111,7 +111,7 @@ def test_saving_under_an_unknown_suffix_is_refused(tmp_path):
 def test_updates_add_up_to_the_record(monkeypatch):
     monkeypatch.setattr(series, "MAX_POINTS", 100)
     record, rng = RunRecord("run"), np.random.default_rng(0)
-    feed, steps, sent = Feed(record), [], 0
+    feed, steps, means, sent = Feed(record), [], [], 0
     for step in range(1, 1001):
         record.steps = step
         record.add_point("loss", step, float(rng.random()))
@@ -120,6 +120,8 @@ def test_updates_add_up_to_the_record(monkeypatch):
             steps[points["start"] :] = points["steps"]
             sent += len(points["steps"])
             assert steps == record.series["loss"].steps
+            means[points["average"]["start"] :] = points["average"]["values"]
+            assert means == pytest.approx(record.series["loss"].average()[1])
     assert feed.update() is None
     assert sent < 2000
     assert feed.update(whole=True)["series"][0]["steps"] == steps

@@ -91,9 +91,13 @@ def lr_too_low(evidence: Evidence) -> Report | None:
     is_warming_up = rates[-1] > rates[len(rates) // 2] if rates else moves[-1] > 3 * median(moves)
     if is_warming_up:
         return None
+    effect = (
+        f"An update changes the weights by {moves[-1]:.1g} of their size at most."
+        if moves[-1]
+        else "An update is too small to change any weight at all."
+    )
     return Report(
-        message=f"After {evidence.step} steps the loss has hardly moved. An update changes the "
-        f"weights by {moves[-1]:.1g} of their size at most.",
+        message=f"After {evidence.step} steps the loss has hardly moved. {effect}",
         where=_where(evidence),
         why="Healthy updates are about 0.001 of the weights' size. At this pace, learning would "
         "take many thousands of steps.",

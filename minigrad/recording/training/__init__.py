@@ -2,10 +2,11 @@
 
 recorder            the observer that follows the loop, step by step
 schedule            which steps get a sample for the dashboard, and which a checkup
-model, forward      the model's layers, and where they are in a graph
+model, names        the model's layers, and what the user calls them
+forward             where the layers are in a graph
 probes/             what is measured at such a step, with one probe for each topic
 measure             sizes and histograms, with one transfer from a GPU
-curves              what is kept of every step
+curves, last_step   what is kept of every step
 records, series     the run as plain, bounded data
 evidence/           what the detectors read
 controls, guard     pause, stop and the learning rate; switching off a part that fails

@@ -4,10 +4,9 @@ import math
 from typing import Any
 
 from minigrad.recording.training.measure import TransferBatch
-from minigrad.recording.training.records import LOSS, RATE, SPEED, RunRecord
+from minigrad.recording.training.records import LOSS, MAX_RATES, SPEED, RunRecord, rate_name
 from minigrad.runtime.backend import Array
 
-MAX_RATES = 8  # parameter groups whose rate is recorded
 SPEED_SECONDS = 0.3  # over which steps are counted
 
 
@@ -29,7 +28,7 @@ class Curves:
         if loss is not None:
             self.add(LOSS, loss)
         for i, group in enumerate(groups[:MAX_RATES]):
-            self.add(f"{RATE}[{i}]" if i else RATE, group["lr"])
+            self.add(rate_name(i), group["lr"])
         if self._record.seconds - self._speed_since[1] >= SPEED_SECONDS:
             self._add_speed()
 

@@ -3,7 +3,7 @@
 import operator
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,9 +13,16 @@ from minigrad.nn import Module
 from minigrad.nn.module import TABLES
 from minigrad.optim import Optimizer
 from minigrad.recording.graph.nodes import is_library_layer, walk
-from minigrad.recording.training.records import LayerInfo, ParameterInfo
-from minigrad.runtime import provenance
-from minigrad.runtime.backend import Array
+from minigrad.recording.training.names import names_of
+from minigrad.recording.training.records import (
+    LOSS,
+    MAX_RATES,
+    LayerInfo,
+    OptimizerInfo,
+    ParameterInfo,
+    rate_name,
+)
+from minigrad.runtime.backend import Array, device
 from minigrad.scalar import Value
 
 T = TypeVar("T")
@@ -35,6 +42,8 @@ class WatchedParameter:
     source: Tensor | list[Value]
     chosen: tuple[int, ...] | None = None  # an element that the user wants to follow
     hidden_in: str | None = None  # the attribute that keeps it out of `model.parameters()`
+    # The positions that we follow by ourselves, while it has this size and is on this device
+    followed: dict[tuple[int, device], Array] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -101,6 +110,20 @@ class WatchedModel:
         attributes = getattr(self.optimizer, "__dict__", {})
         groups = getattr(self.optimizer, "param_groups", [attributes])
         return [group for group in groups if isinstance(group.get("lr"), _NUMBERS)]
+
+    def describe_optimizers(self) -> list[OptimizerInfo]:
+        """One that has no parameter groups is taken to update all the parameters."""
+        if self.optimizer is None:
+            return []
+        held = {
+            id(x)
+            for group in getattr(self.optimizer, "param_groups", [])
+            for x in group.get("params", [])
+        }
+        shown = [parameter for layer in self.layers for parameter in layer.parameters]
+        names = [p.name for p in shown if id(p.source) in held or not held]
+        rates = [rate_name(i) for i, _ in enumerate(self.rate_groups()[:MAX_RATES])]
+        return [OptimizerInfo(type(self.optimizer).__name__, names, LOSS, rates)]
 
     def detailed_parameters(self) -> list[WatchedParameter]:
         return [parameter for layer in self.detailed_layers for parameter in layer.parameters]
@@ -178,7 +201,8 @@ def _members(model: Any) -> list[tuple[str, Any]]:
         if callable(getattr(model, "parameters", None)):
             model = model.parameters()
         is_several = isinstance(model, Iterable) and not isinstance(model, Tensor | str)
-        named = [(_name_of(x, i), x) for i, x in enumerate(model if is_several else [model])]
+        members = list(model) if is_several else [model]
+        named = list(zip(names_of(members), members, strict=True))
     for _, member in named:
         if not isinstance(member, Module | Tensor | Value):
             kind = type(member)
@@ -192,13 +216,6 @@ def _members(model: Any) -> list[tuple[str, Any]]:
                 "Scale it first and mark it afterwards: (mg.randn(3) * 0.1).requires_grad_()."
             )
     return named
-
-
-def _name_of(member: Any, position: int) -> str:
-    if not isinstance(member, Tensor | Module):
-        return ""
-    label = member.label if isinstance(member, Tensor) else None
-    return label or provenance.variable_name(member) or f"#{position}"
 
 
 def _layers_of_module(path: str, module: Module, own: list[WatchedParameter]) -> list[WatchedLayer]:

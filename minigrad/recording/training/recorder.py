@@ -21,6 +21,7 @@ from minigrad.recording.training.curves import Curves
 from minigrad.recording.training.evidence.checkups import Checkups
 from minigrad.recording.training.forward import ForwardGraph
 from minigrad.recording.training.guard import SEARCH, ErrorGuard
+from minigrad.recording.training.last_step import LastStep
 from minigrad.recording.training.measure import TransferBatch, number_in, total
 from minigrad.recording.training.model import WatchedModel
 from minigrad.recording.training.probes import SAMPLE_PROBES, SHARED_PROBES, Probe
@@ -45,7 +46,7 @@ class Recorder(Observer):
         self._curves = Curves(record, self._transfers)
         self.checkups = Checkups(model, self._transfers, record, self.guard)
         self._schedule, self._surprise = Schedule(every), Surprise()
-        self._sample = StepSample(0)
+        self._sample, self._last_step = StepSample(0), LastStep(model)
         self._sampling: list[Probe] = []  # if this step is being sampled
         self._measured_pass: tuple[ForwardGraph, list[Probe]] | None = None
         self._pass_loss: Array | float | None = None  # while a backward pass of ours runs
@@ -54,6 +55,7 @@ class Recorder(Observer):
         self._held_rate: float | None = None
         self._started_at = 0.0
         record.layers = [layer.describe() for layer in model.layers]
+        record.optimizers = model.describe_optimizers()
 
     def start(self) -> None:
         """Start the clock and the observing, or go on after a break."""
@@ -70,6 +72,7 @@ class Recorder(Observer):
         self.checkups.counter.switch(on=False)
         if self._is_updating and not self.model.announces_steps:
             self._end_update()
+        self._sample_last_step()
         self._measured_pass = self._pass_loss = self._step_loss = None
         self._sampling, self._is_updating = [], False
         with self.lock:
@@ -205,6 +208,7 @@ class Recorder(Observer):
 
     def _begin_update(self) -> None:
         self._is_updating = True
+        self._last_step.before_update(self.record.steps + 1, is_sampled=bool(self._sampling))
         held = self.controls.held_rate
         if held is not None and (groups := self.model.rate_groups()):
             set_rate(groups, held)
@@ -220,6 +224,7 @@ class Recorder(Observer):
     def _count_step(self) -> None:
         with self.lock:
             self.record.steps += 1
+            self._last_step.after_step()
             self.record.seconds = self._now()
             self._curves.add_step(self._step_loss, self.model.rate_groups())
             self._step_loss = None
@@ -234,16 +239,33 @@ class Recorder(Observer):
         with self._timed(), self.lock:
             probes, self._sampling = self._sampling, []
             self.guard.tell(probes, "after_update")
-            self._transfers.fetch()  # the step's only transfer
-            sample, samples = self._transfers.resolve(self._sample), self.record.samples
-            # A checkup measures all parameters, and may go on to measure them again.
-            shown = (p.name for layer in self.model.layers for p in layer.parameters)
-            sizes = {name: replace(sample.sizes[name]) for name in shown if name in sample.sizes}
-            sample = replace(sample, sizes=sizes)
-            if samples and _is_finite(samples[-1]) and not _is_finite(sample):
-                sample.surprise = math.inf
-            self.record.add_sample(sample)
+            self._add_sample(self._sample)
         return True
+
+    def _sample_last_step(self) -> None:
+        """No step is known to be the last until the loop has ended, so its sample is partial."""
+        gradients = self._last_step.gradients(self.record.steps)
+        if gradients and all(sample.step < self.record.steps for sample in self.record.samples):
+            sample = StepSample(self.record.steps, is_partial=True)
+            kinds = [*SHARED_PROBES, *self.probes]
+            probes = [kind(self.model, self._transfers, self.record, sample) for kind in kinds]
+            # Without an optimizer, whatever has happened to the weights since is the update.
+            has_weights = self._last_step.has_weights() or not self.model.announces_steps
+            with self.lock:
+                self.guard.tell(probes, "after_last_step", gradients, has_weights)
+                self._add_sample(sample)
+        self._last_step.forget()
+
+    def _add_sample(self, sample: StepSample) -> None:
+        self._transfers.fetch()  # the step's only transfer
+        sample, samples = self._transfers.resolve(sample), self.record.samples
+        # A checkup measures all parameters, and may go on to measure them again.
+        shown = (p.name for layer in self.model.layers for p in layer.parameters)
+        sizes = {name: replace(sample.sizes[name]) for name in shown if name in sample.sizes}
+        sample = replace(sample, sizes=sizes)
+        if samples and _is_finite(samples[-1]) and not _is_finite(sample):
+            sample.surprise = math.inf
+        self.record.add_sample(sample)
 
     def _apply_controls(self, was_sampled: bool) -> None:
         """Pause or stop if asked to, but only after a step that the panels can show."""
@@ -276,4 +298,4 @@ class Recorder(Observer):
 
 
 def _is_finite(sample: StepSample) -> bool:
-    return all(math.isfinite(s.weight + (s.gradient or 0.0)) for s in sample.sizes.values())
+    return all(math.isfinite((s.weight or 0) + (s.gradient or 0)) for s in sample.sizes.values())

@@ -8,6 +8,7 @@ format: a file with a wrong type, or with more than a run can hold, is refused.
 
 import base64
 import math
+import textwrap
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -23,9 +24,13 @@ MAX_EVENTS = MAX_FINDINGS = 200
 MAX_GRAPHS = 8
 MAX_RULES, MAX_RULE_LINES = 32, 100
 MAX_STATES = 9  # that an optimizer keeps for one parameter
-MAX_PICTURES, MAX_TILES = 8, 16
+MAX_PICTURES, MAX_TILES = 8, 512
+MAX_OPTIMIZERS = 8
+MAX_RATES = 8  # parameter groups whose rate is recorded
+MAX_LOGGED_NAMES, MAX_FRAMES, MAX_TEXT_LENGTH = 32, 64, 10_000
 MAX_RECURRENCES, MAX_TIME_STEPS = 8, 1024
 HISTOGRAM_BINS = 32
+PRINTED_WIDTH = 72  # a notebook breaks a longer line wherever it meets the edge, even in a word
 
 LOSS = "loss"
 RATE = "lr"
@@ -34,6 +39,11 @@ SPEED = "steps/s"
 Status = Literal["ready", "running", "paused", "finished", "stopped", "interrupted", "failed"]
 TimeSteps = Annotated[list[float], Meta(max_length=MAX_TIME_STEPS)]
 ThroughTime = Annotated[dict[str, TimeSteps], Meta(max_length=MAX_RECURRENCES)]
+
+
+def rate_name(group: int) -> str:
+    """The curve of a parameter group's learning rate."""
+    return f"{RATE}[{group}]" if group else RATE
 
 
 def is_rate_or_speed(name: str) -> bool:
@@ -59,12 +69,22 @@ class LayerInfo:
 
 
 @dataclass
+class OptimizerInfo:
+    """An optimizer of the class `kind`, with the names of its parameters and of its curves."""
+
+    kind: str
+    parameters: list[str]
+    loss: str
+    rates: list[str]
+
+
+@dataclass
 class Sizes:
     """The sizes of a parameter, of its gradient (if it has one) and of its change in one step."""
 
-    weight: float
+    weight: float | None  # only a partial sample lacks this, or the update
     gradient: float | None
-    update: float
+    update: float | None
 
 
 @dataclass
@@ -92,11 +112,9 @@ class Activations:
 
 
 @dataclass
-class Picture:
-    """Small images side by side. `pixels` is base64 of bytes in the given `shape`."""
+class Tiles:
+    """Small images of one size. `pixels` is base64 of bytes in the given `shape`."""
 
-    layer: str
-    caption: str
     shape: list[Count]  # tiles, height, width, colors
     pixels: str
 
@@ -108,6 +126,33 @@ class Picture:
         size = math.prod(self.shape)
         if len(base64.b64decode(self.pixels, validate=True)) != size:
             raise ValueError(f"a picture of shape {self.shape} needs {size} bytes")
+
+
+@dataclass
+class Picture(Tiles):
+    """A layer's filters, feature maps or image-shaped weights."""
+
+    layer: str
+    caption: str
+
+
+@dataclass
+class LoggedImages(Tiles):
+    """Images that the model made at a step."""
+
+    step: Count
+
+
+@dataclass
+class LoggedText:
+    """Text that the model made at a step."""
+
+    text: Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
+    step: Count
+
+
+ImageFrames = Annotated[list[LoggedImages], Meta(max_length=MAX_FRAMES)]
+TextFrames = Annotated[list[LoggedText], Meta(max_length=MAX_FRAMES)]
 
 
 @dataclass
@@ -125,11 +170,12 @@ class FollowedWeight:
     """One element of a parameter through one step. `terms` has a number for each `RuleLine`."""
 
     index: list[Count]
-    before: float
+    before: float | None  # a partial sample lacks it
     gradient: float | None
     after: float
     state: dict[str, float]
     terms: list[float]
+    is_chosen: bool  # by the user
 
 
 @dataclass
@@ -154,10 +200,13 @@ class StepSample:
     """A snapshot of one step. Each probe fills its own fields, by parameter or by layer name.
 
     `surprise` is 0 for an ordinary step, positive for a spike, and infinite for the first NaN.
+    A *partial* sample is of a last step, and was taken when the loop had ended. It has that step's
+    gradients, and the weights and the optimizer's state that it left.
     """
 
     step: Count
     surprise: float = 0.0
+    is_partial: bool = False
     sizes: dict[str, Sizes] = field(default_factory=dict)
     through_time: ThroughTime = field(default_factory=dict)
     weights: dict[str, Histogram] = field(default_factory=dict)
@@ -196,10 +245,15 @@ class Finding:
     step: Count
 
     def __str__(self) -> str:
-        return (
-            f"! {self.code} at step {self.step:,}: {self.message}\n"
-            f"  Where: {self.where}\n  Why:   {self.why}\n  Fix:   {self.fix}"
+        wrapper = textwrap.TextWrapper(
+            PRINTED_WIDTH, break_long_words=False, break_on_hyphens=False
         )
+        wrapper.subsequent_indent = "  "
+        lines = wrapper.wrap(f"! {self.code} at step {self.step:,}: {self.message}")
+        wrapper.subsequent_indent = " " * 9
+        for label, text in {"Where:": self.where, "Why:": self.why, "Fix:": self.fix}.items():
+            lines += wrapper.wrap(f"  {label:6} {text}")
+        return "\n".join(lines)
 
 
 @dataclass
@@ -207,12 +261,20 @@ class RunRecord:
     """A whole run. `layers` are in the order of depth, and steps are counted from 1."""
 
     name: str
-    optimizer: str | None = None
+    optimizers: Annotated[list[OptimizerInfo], Meta(max_length=MAX_OPTIMIZERS)] = field(
+        default_factory=list
+    )
     status: Status = "ready"
     steps: Count = 0
     seconds: Annotated[float, Meta(ge=0, lt=1e12)] = 0.0
     layers: list[LayerInfo] = field(default_factory=list)
     series: Annotated[dict[str, Series], Meta(max_length=MAX_CURVES)] = field(default_factory=dict)
+    images: Annotated[dict[str, ImageFrames], Meta(max_length=MAX_LOGGED_NAMES)] = field(
+        default_factory=dict
+    )
+    texts: Annotated[dict[str, TextFrames], Meta(max_length=MAX_LOGGED_NAMES)] = field(
+        default_factory=dict
+    )
     events: Annotated[list[Event], Meta(max_length=MAX_EVENTS)] = field(default_factory=list)
     findings: Annotated[list[Finding], Meta(max_length=MAX_FINDINGS)] = field(default_factory=list)
     samples: Annotated[list[StepSample], Meta(max_length=MAX_SAMPLES)] = field(default_factory=list)
@@ -223,10 +285,14 @@ class RunRecord:
         default_factory=list
     )
 
+    def __post_init__(self) -> None:
+        self._pin_sampled_steps()
+
     def add_point(self, name: str, step: int, value: float) -> None:
         """Extend the curve called `name`."""
         if name not in self.series:
             self.series[name] = Series()
+            self._pin_sampled_steps()
         self.series[name].append(step, value)
 
     def add_event(self, kind: str, text: str, step: int | None = None) -> None:
@@ -241,6 +307,7 @@ class RunRecord:
         if len(samples) > MAX_SAMPLES:
             del samples[least_missed(samples)]
         self.samples = samples
+        self._pin_sampled_steps()
         bulky = [each for each in self.samples if each.pictures or each.has_large_graph]
         if len(bulky) > MAX_BULKY_SAMPLES:
             chosen = bulky[least_missed(bulky)]
@@ -249,6 +316,16 @@ class RunRecord:
     def sample_near(self, step: int) -> StepSample | None:
         """The sample that is closest to `step`."""
         return min(self.samples, key=lambda sample: abs(sample.step - step), default=None)
+
+    def full_sample_near(self, step: int) -> StepSample:
+        """Of one or more samples, the closest that is not partial, if there is any such."""
+        return min(self.samples, key=lambda sample: (sample.is_partial, abs(sample.step - step)))
+
+    def _pin_sampled_steps(self) -> None:
+        """The cursor stops at samples, so every curve keeps its value there."""
+        steps = [sample.step for sample in self.samples]
+        for series in self.series.values():
+            series.pinned = steps
 
 
 def least_missed(samples: list[StepSample]) -> int:

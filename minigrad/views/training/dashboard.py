@@ -17,7 +17,14 @@ from minigrad.recording.training.controls import StopTraining
 from minigrad.recording.training.measure import number_in
 from minigrad.recording.training.model import WatchedModel
 from minigrad.recording.training.recorder import Recorder
-from minigrad.recording.training.records import LOSS, Finding, RunRecord, Status, is_rate_or_speed
+from minigrad.recording.training.records import (
+    LOSS,
+    MAX_LOGGED_NAMES,
+    Finding,
+    RunRecord,
+    Status,
+    is_rate_or_speed,
+)
 from minigrad.scalar import Value
 from minigrad.views.charts.view import ChartedView
 from minigrad.views.common.live import LiveOutput, in_notebook
@@ -29,8 +36,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 __all__ = ["Curve", "Run", "load_run", "watch"]
-
-MAX_LOGGED_NAMES = 32
 
 
 def watch(
@@ -63,9 +68,9 @@ def watch(
     if every is not None and (not isinstance(every, int | np.integer) or every < 1):
         raise ValueError(f"every counts steps, so it is a whole number from 1 up, not {every!r}.")
     watched = WatchedModel(model, optimizer)
-    kind = None if optimizer is None else type(optimizer).__name__
+    kind = "run" if optimizer is None else type(optimizer).__name__
     rates = [f"lr {group['lr']:.3g}" for group in watched.rate_groups()[:1]]
-    record = RunRecord(", ".join([kind or "run", *rates]) if name is None else str(name), kind)
+    record = RunRecord(", ".join([kind, *rates]) if name is None else str(name))
     recorder = Recorder(watched, record, every)
     recorder.checkups.on_evidence = DetectorRunner(record.findings, recorder.guard, silence).review
     return Run(record, recorder, show)

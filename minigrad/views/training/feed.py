@@ -1,16 +1,17 @@
 """A record as a stream of updates for a view: the first holds everything, the rest what is new."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from minigrad.recording.training.records import RunRecord
-from minigrad.recording.training.series import Series
+from minigrad.recording.training.records import RunRecord, is_rate_or_speed
+from minigrad.recording.training.series import AVERAGE_REACH, Series
 from minigrad.views.common.plain import to_plain
 
 DIGITS = 7  # as many as a float32 has
 STILL_POINTS = 6000  # of each curve, in a view that will get no more updates
 
 # The small parts of a record, which every update holds whole.
-_HEAD = {"name", "optimizer", "status", "steps", "seconds", "layers", "events", "findings", "rules"}
+_HEAD = {"name", "status", "steps", "seconds", "layers", "events", "findings", "rules"}
 
 
 class Feed:
@@ -23,7 +24,7 @@ class Feed:
 
     def _forget(self) -> None:
         self._head: dict[str, Any] = {}
-        self._points: dict[str, tuple[list[int], int]] = {}
+        self._points: dict[str, tuple[list[int], int, int]] = {}  # steps, and lengths when sent
         self._last_sample = 0
         self._graph_count = 0
 
@@ -54,16 +55,29 @@ class Feed:
 
     def _new_points(self, name: str) -> dict[str, Any] | None:
         series = self._record.series[name]
-        steps, start = self._points.get(name, (series.steps, 0))
+        steps, start, averaged = self._points.get(name, (series.steps, 0, 0))
         if steps is not series.steps:  # thinning makes new lists
             start = 0
         if start == len(series.steps):
             return None
-        self._points[name] = (series.steps, len(series.steps))
-        new = Series(series.steps[start:], series.values[start:])
-        return points_of(name, new) | {"start": start}
+        # New values change the windows that reach the last stretch.
+        points = points_of(name, series, start, max(0, averaged - AVERAGE_REACH - 1))
+        averaged = points["average"]["start"] + len(points["average"]["steps"])
+        self._points[name] = (series.steps, len(series.steps), averaged)
+        return points
 
 
-def points_of(name: str, series: Series) -> dict[str, Any]:
-    """A curve as a view reads it."""
-    return {"name": name, "steps": series.steps, "values": to_plain(series.values, DIGITS)}
+def points_of(name: str, series: Series, start: int = 0, average_start: int = 0) -> dict[str, Any]:
+    """A curve and its average as a view reads them, each from a position on."""
+    average = _line(*average_of(name, series), average_start)
+    return {"name": name, "average": average} | _line(series.steps, series.values, start)
+
+
+def average_of(name: str, series: Series) -> tuple[list[float], list[float]]:
+    """The rate and the speed are no noisy measurements of the model, so they have none."""
+    return ([], []) if is_rate_or_speed(name) else series.average()
+
+
+def _line(steps: Sequence[float], values: Sequence[float], start: int) -> dict[str, Any]:
+    steps, values = to_plain(steps[start:], DIGITS), to_plain(values[start:], DIGITS)
+    return {"start": start, "steps": steps, "values": values}

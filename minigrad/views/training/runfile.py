@@ -10,18 +10,23 @@ import msgspec
 
 from minigrad.recording.graph.record import Graph
 from minigrad.recording.training.records import MAX_GRAPH_NODES, RunRecord, StepSample
+from minigrad.recording.training.series import Series
 from minigrad.runtime.files import decode
 from minigrad.views.common.plain import to_plain
+from minigrad.views.training import migration
 
 FORMAT = "minigrad run"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 256 * 2**20  # the longest run with the most curves takes about half of this
 MAX_PARAMETERS = 4096
 
 
 def encode(record: RunRecord) -> bytes:
     """The contents of a run file."""
-    document = {"format": FORMAT, "version": VERSION, "run": to_plain(record)}
+    run = to_plain(record)
+    for series in run["series"].values():
+        del series["pinned"]  # the samples say it
+    document = {"format": FORMAT, "version": VERSION, "run": run}
     return json.dumps(document, allow_nan=False, separators=(",", ":")).encode()
 
 
@@ -63,10 +68,12 @@ def _integer(text: str) -> int | float:
 def _run_in(document: Any) -> Any:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError("it was not written by run.save. For weights and checkpoints, use mg.load")
+    if document.get("version") == 1:
+        return migration.from_version_1(document.get("run"))
     if document.get("version") != VERSION:
         raise ValueError(
-            f"it has version {repr(document.get('version'))[:20]} and this minigrad reads version "
-            f"{VERSION}. A newer minigrad may read it"
+            f"it has version {repr(document.get('version'))[:20]} and this minigrad reads versions "
+            f"1 to {VERSION}. A newer minigrad may read it"
         )
     return document.get("run")
 
@@ -75,6 +82,7 @@ def _check_completeness(run: dict[str, Any]) -> None:
     """A field with a default may be left out in code, but a file that lacks one is damaged."""
     for kind, found in [
         (RunRecord, run),
+        *((Series, series) for series in run.get("series", {}).values()),
         *((StepSample, sample) for sample in run.get("samples", [])),
     ]:
         if missing := [each.name for each in fields(kind) if each.name not in found]:
@@ -86,6 +94,13 @@ def _check_consistency(record: RunRecord) -> None:
     if steps != sorted(set(steps) - {0}):
         raise ValueError("its samples are out of order")
     ends = steps[-1:] + [step for series in record.series.values() for step in series.steps[-1:]]
+    for logged in (record.images, record.texts):
+        for name, frames in logged.items():
+            logged_at = [frame.step for frame in frames]
+            if logged_at != sorted(logged_at):
+                raise ValueError(f"the steps of {name!r} are out of order")
+            ends += logged_at[-1:]
+    ends += [int(each.step) for series in record.series.values() for each in series.stretches]
     if max(ends, default=0) > record.steps:
         raise ValueError(f"it has {record.steps:,} steps, but data for step {max(ends):,}")
     if sum(len(layer.parameters) for layer in record.layers) > MAX_PARAMETERS:

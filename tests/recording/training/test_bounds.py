@@ -58,7 +58,7 @@ def test_samples_are_thinned_evenly_but_spikes_stay():
     record = RunRecord("long")
     spikes = {17: 0.5, 18: 3.0, 1500: math.inf, 2990: 1.0}
     for step in range(1, 3001):
-        picture = Picture("conv", "Filters", [1, 1, 1, 1], "AA==")
+        picture = Picture([1, 1, 1, 1], "AA==", "conv", "Filters")
         record.add_sample(StepSample(step, spikes.get(step, 0.0), pictures=[picture]))
     steps = [sample.step for sample in record.samples]
     assert len(steps) == records.MAX_SAMPLES

@@ -123,6 +123,33 @@ def test_filters_and_feature_maps(device):
     assert pixels(maps)[..., 0].tolist() == [[[0, 0], [0, 255]], [[255, 0], [0, 51]]]
 
 
+def test_a_large_image_is_reduced_to_the_means_of_its_areas(device):
+    conv = nn.Conv2d(1, 1, 1, bias=False).to(device)
+    conv.weight.data.fill_(1)
+    image = np.random.default_rng(0).random((48, 24), dtype=np.float32)
+    x = mg.tensor(image[None, None], device=device)
+    _, maps = one_step(conv, lambda: conv(x).sum())[1].pictures
+    means = image.repeat(2, 0).repeat(2, 1).reshape(32, 3, 16, 3).mean(axis=(1, 3))
+    np.testing.assert_allclose(pixels(maps)[0, ..., 0], 255 * means / means.max(), atol=0.51)
+
+
+def test_every_filter_and_every_input_channel_is_in_the_picture(device):
+    conv = nn.Conv2d(6, 40, 2, bias=False).to(device)
+    conv.weight.data.zero_()[39, 5, 1, 0] = 1
+    x = mg.ones(1, 6, 3, 3, device=device)
+    filters, maps = one_step(conv, lambda: conv(x).sum())[1].pictures
+    assert (filters.shape, maps.shape) == ([40, 4, 6, 1], [40, 2, 2, 1])
+    assert np.argwhere(pixels(filters)).tolist() == [[39, 3, 4, 0]]
+
+
+def test_a_picture_is_bounded_and_says_what_it_leaves_out():
+    layer = nn.Linear(784, 2000)
+    layer.weight.data[0, 0] = math.nan
+    (picture,) = one_step(layer, lambda: layer(mg.ones(1, 784))[0, 1])[1].pictures
+    assert picture.shape == [500, 11, 11, 1]
+    assert picture.caption.endswith("(500 of 2,000, evenly spread) (NaN and ∞ as 0)")
+
+
 @pytest.mark.parametrize("is_module", [True, False])
 def test_only_weights_that_read_the_input_are_images(is_module):
     model = nn.Sequential(nn.Linear(81, 64, bias=False), nn.Linear(64, 2))
@@ -131,7 +158,7 @@ def test_only_weights_that_read_the_input_are_images(is_module):
     x = mg.ones(2, 81)
     loss_of = (lambda: model(x).sum()) if is_module else (lambda: (x @ w).sum())
     (picture,) = one_step(model if is_module else [w], loss_of)[1].pictures
-    assert picture.shape == [16, 9, 9, 1]
+    assert picture.shape == [64, 9, 9, 1]
     assert np.argwhere(pixels(picture)).tolist() == [[3, 2, 5, 0]]
 
 

@@ -3,6 +3,7 @@
 import inspect
 import math
 
+import numpy as np
 import pytest
 
 import minigrad as mg
@@ -120,6 +121,33 @@ def test_a_students_optimizer_shows_its_state_and_its_steps(kind, device):
     assert [update.weights[0].after for update in updates] == [0.875, 0.75]
     assert [update.rule for update in updates] == [None, None]
     assert run.history["lr"] == [0.125, 0.125]
+
+
+def followed(sample):
+    return [(weight.index, weight.gradient) for weight in sample.updates["w"].weights]
+
+
+def test_the_followed_weights_have_a_gradient_and_are_replaced_once_dead(device):
+    w = mg.zeros(30, 10, device=device, requires_grad=True)
+    first, later = np.zeros((2, 30, 10), dtype=np.float32)
+    first[2, 7], first[3, 3], first[11, 0], first[29, 9], later[15, 5] = -4, 1, 2, 3, 5
+    with mg.watch([w], show=False, every=1) as run:
+        for gradient in [0 * first, first, first + later, *[later] * 4, *[0 * first] * 5]:
+            w.grad = None
+            (w * mg.tensor(gradient, device=device)).sum().backward()
+    samples = run.record.samples
+    assert (
+        followed(samples[1]) == followed(samples[2]) == [([2, 7], -4), ([11, 0], 2), ([29, 9], 3)]
+    )
+    assert followed(samples[6]) == [([2, 7], 0), ([15, 5], 5), ([29, 9], 0)]
+    assert followed(samples[-1]) == [([2, 7], 0), ([15, 5], 0), ([29, 9], 0)]
+
+
+def test_a_position_that_no_float32_holds(standin):
+    w = mg.zeros(2**24 + 2, device="cuda", requires_grad=True)
+    with mg.watch([w], show=False) as run:
+        w[-1].backward()
+    assert followed(run.record.samples[0])[-1] == ([2**24 + 1], 1)
 
 
 def test_following_a_weight_that_is_not_there():

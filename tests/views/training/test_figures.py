@@ -50,6 +50,19 @@ def test_the_layer_and_optimizer_figures_have_all_their_parts(run):
     assert any(f"→ {after:.6g}" in text.get_text() for text in figure.axes[0].texts)
 
 
+def test_figures_of_a_last_step_name_the_step_of_each_number():
+    task = Task()
+    task.model[0].requires_grad_(False)
+    run = task.run(7, every=5)
+    flow = titles(run.figure("gradient flow"))
+    assert {"Gradient size at step 7", "Update ÷ weight, step 5"} <= set(flow)
+    layers = run.figure("layers")
+    assert titles(layers)[0] == "Activations of 3"
+    assert [axes.get_xlabel() for axes in layers.axes[:6:2]] == [f"at step {n}" for n in (5, 7, 7)]
+    title = titles(run.figure("optimizer"))[0]
+    assert title.startswith("3.weight[") and title.endswith("at step 5")
+
+
 @pytest.fixture(scope="module")
 def wreck():
     def make():

@@ -1,7 +1,7 @@
 // What is drawn inside a chart. Each mark takes the frame, and a CSS class for its color.
 
 import { h, svg } from "../common/dom.js";
-import { number } from "../common/format.js";
+import { count, number } from "../common/format.js";
 
 const SHADES = 14;
 
@@ -10,10 +10,16 @@ export function hue(i) {
   return `hue${i % 8}`;
 }
 
-/** An entry of a legend, with an optional number. */
-export function key(style, name, value) {
+/** An entry of a legend, with an optional number and a remark on it. */
+export function key(style, name, value, remark) {
   const shown = typeof value === "number" ? number(value) : value;
-  return h(`span.key.${style}`, h("span", name), shown && [" ", h("b", shown)]);
+  const label = h("span", name, shown && ": ");
+  return h(`span.key.${style}`, label, shown && h("b", shown), remark);
+}
+
+/** A remark for a number that is from step `own`, where the reader expects step `expected`. */
+export function fromStep(own, expected) {
+  return own !== undefined && own !== expected && h("span.from-step", ` (step ${count(own)})`);
 }
 
 /**
@@ -50,6 +56,15 @@ export function line({ x, y }, { steps, values }, style) {
 export function curve(frame, series, style) {
   const dots = series.steps.length <= 24 ? series.steps : [];
   return [line(frame, series, style), dots.map((at, i) => dot(frame, at, series.values[i], style))];
+}
+
+/** A curve's `{ pale, strong }` marks: every point behind its average, or else just the points. */
+export function averaged(frame, series, style) {
+  if (!series.average?.steps.length) return { strong: curve(frame, series, `smooth.${style}`) };
+  return {
+    pale: line(frame, series, `raw.${style}`),
+    strong: line(frame, series.average, `smooth.${style}`),
+  };
 }
 
 /** A dot, or nothing if the value is not finite. */

@@ -20,28 +20,9 @@ export function valueAt(series, step) {
   return series?.values[firstAfter(series.steps, step) - 1];
 }
 
-/** A moving average whose window grows with the run. It is centred, so that it does not lag. */
-export function smoothed({ steps, values }) {
-  if (values.length <= 60) return { steps, values };
-  const reach = Math.round(Math.max(values.length / 120, Math.sqrt(values.length) / 2.2));
-  const stride = Math.ceil(reach / 4);
-  const smooth = { steps: [], values: [] };
-  for (let i = (values.length - 1) % stride; i < values.length; i += stride) {
-    const room = Math.min(reach, i); // the start is steep, so its window must stay centred
-    const window = values.slice(i - room, i + room + 1).filter(Number.isFinite);
-    smooth.steps.push(steps[i]);
-    smooth.values.push(Number.isFinite(values[i]) ? trimmedMean(window) : NaN);
-  }
-  return smooth;
-}
-
-// Without its extremes, so that a spike stays a spike and does not become a hill.
-function trimmedMean(values) {
-  const trim = Math.round(values.length / 20);
-  const middle = Float64Array.from(values)
-    .sort()
-    .subarray(trim, values.length - trim);
-  return middle.reduce((total, value) => total + value / middle.length, 0);
+/** The step of that value. */
+export function stepAt(series, step) {
+  return series?.steps[firstAfter(series.steps, step) - 1];
 }
 
 /** The position of the first step that is later than `step`. */

@@ -1,12 +1,12 @@
 // The view behind `mg.compare`: each curve of several runs on the same axes, under one cursor.
 
 import { Chart, ChartGrid, redrawer } from "../charts/chart.js";
-import { cursor, curve, hue, key, line, notFinite } from "../charts/marks.js";
+import { cursor, curve, hue, key, notFinite } from "../charts/marks.js";
 import { countAxis, extent, linearAxis, logAxis } from "../charts/scale.js";
-import { nearest, revive, smoothed, valueAt } from "../charts/series.js";
+import { nearest, revive, valueAt } from "../charts/series.js";
 import { h, replace, set } from "../common/dom.js";
 import { count, number } from "../common/format.js";
-import { isRateOrSpeed, titleOf } from "./loss.js";
+import { curves, remarkOn, titleOf } from "./loss.js";
 
 const LOSS_HELP = "Pale lines are every step, strong ones a moving average. Click to read a step.";
 const FLOW_HELP = `The size of the gradient of each layer's weights, at the sample nearest the cursor.
@@ -16,10 +16,11 @@ function render({ model, el }) {
   const runs = revive(model.get("state").runs).map((run, i) => ({ ...run, style: hue(i) }));
   const last = Math.max(...runs.map((run) => run.steps));
   const names = [...new Set(runs.flatMap((run) => run.series.map((series) => series.name)))];
+  const stops = stopsOf(runs, last);
   let step = last;
 
-  const moveTo = (target) => {
-    step = Math.min(Math.max(Math.round(target), 0), last);
+  const moveTo = (target, among = stops) => {
+    step = among[nearest(among, target)] ?? step;
     redraw();
   };
   const timeChart = (options) => new Chart(options).onDrag(({ x }) => moveTo(x));
@@ -37,7 +38,8 @@ function render({ model, el }) {
     const by = { ArrowLeft: -stride, ArrowRight: stride, Home: -last, End: last }[event.key];
     if (by === undefined) return;
     event.preventDefault();
-    moveTo(step + by);
+    const ahead = stops.filter((stop) => (stop - step) * by > 0);
+    moveTo(step + by, ahead);
   };
   set(loss.plot, { role: "slider", tabindex: 0, "aria-label": "Time cursor", onkeydown });
   el.append(loss.element, h("div.scrolls", table), others.element, flow.element);
@@ -56,25 +58,26 @@ function seriesOf(run, name) {
   return run.series.find((series) => series.name === name) ?? { steps: [], values: [] };
 }
 
+// A long curve keeps only some of its steps. The cursor stops where every run has its own loss.
+function stopsOf(runs, last) {
+  const kept = runs.map((run) => seriesOf(run, "loss").steps);
+  const known = kept.map((steps) => ({ steps: new Set(steps), end: steps.at(-1) ?? 0 }));
+  const isInAll = (step) => known.every(({ steps, end }) => step > end || steps.has(step));
+  const logged = runs.flatMap((run) => run.series.flatMap((series) => series.steps));
+  return [...new Set([...logged.filter(isInAll), last])].sort((a, b) => a - b);
+}
+
 function drawCurves(chart, name, runs, step, last) {
   const values = runs.flatMap((run) => seriesOf(run, name).values);
   const [low, high] = extent(values) ?? [0, 0];
-  const isExact = isRateOrSpeed(String(name));
   const isLog = low >= 0 && high > 0 && /loss/i.test(name);
   chart.draw(countAxis(0, last), isLog ? logAxis(values, 0.25) : linearAxis(values), (frame) => {
-    const marks = runs.map((run) => {
-      const series = seriesOf(run, name);
-      const smooth = isExact ? series : smoothed(series);
-      return {
-        behind: [
-          notFinite(frame, series),
-          smooth.values !== series.values && line(frame, series, `raw.${run.style}`),
-        ],
-        front: (isExact ? line : curve)(frame, smooth, `smooth.${run.style}`),
-      };
-    });
-    const layers = ["behind", "front"].map((layer) => marks.map((mark) => mark[layer]));
-    return [layers, step < last && cursor(frame, step)];
+    const list = runs.map((run) => ({ name, series: seriesOf(run, name), style: run.style }));
+    return [
+      list.map(({ series }) => notFinite(frame, series)),
+      curves(frame, list),
+      step < last && cursor(frame, step),
+    ];
   });
 }
 
@@ -93,12 +96,14 @@ function drawFlow(chart, runs, step) {
 }
 
 function drawTable(table, runs, names, step) {
+  const cell = (name, series, at) =>
+    h("td", number(valueAt(series, at)), remarkOn(name, series, at));
   const row = (run) =>
     h(
       "tr",
       h("th", { scope: "row" }, key(run.style, run.name)),
       h("td", count(Math.min(step, run.steps))),
-      names.map((name) => h("td", number(valueAt(seriesOf(run, name), step)))),
+      names.map((name) => cell(name, seriesOf(run, name), Math.min(step, run.steps))),
     );
   const headings = ["", "step", ...names].map((name) => h("th.muted", { scope: "col" }, name));
   replace(table, h("tr", headings), runs.map(row));

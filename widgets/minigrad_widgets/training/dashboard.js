@@ -25,6 +25,7 @@ function render({ model, el }) {
   const timeline = new Timeline(() => redraw());
   const choices = rememberedChoices(model.get("state").run.id, timeline.changed);
   const parts = [
+    heading(timeline),
     header(timeline, send),
     findingsPanel(timeline, choices),
     lossPanel(timeline, choices),
@@ -50,6 +51,12 @@ function render({ model, el }) {
   if (choices.cursor) timeline.pin(timeline.sampleNear(choices.cursor));
   if (timeline.run.live) catchUp();
   return stop;
+}
+
+// A page has no cell above it to say which run it shows.
+function heading(timeline) {
+  const element = h("div.run-name", { role: "heading", "aria-level": 2 });
+  return { element, draw: () => patch(element, timeline.run.name) };
 }
 
 // What the reader has chosen outlives the view, since a still one replaces it when the run ends.

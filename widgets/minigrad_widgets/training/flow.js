@@ -1,7 +1,7 @@
 // Gradient flow: one row for each parameter, from the input at the top to the loss at the bottom.
 
 import { Chart, ChartGrid } from "../charts/chart.js";
-import { cells, columns, cursor, key, line, notFinite } from "../charts/marks.js";
+import { cells, columns, cursor, fromStep, key, line, notFinite } from "../charts/marks.js";
 import { countAxis, logAxis, place } from "../charts/scale.js";
 import { h, svg } from "../common/dom.js";
 import { count, number } from "../common/format.js";
@@ -64,7 +64,7 @@ export function flowPanel(timeline, choices) {
     drawSizes(now, rows, timeline.sample, sizeAxis);
     drawHistory(history, rows, timeline, sizeAxis);
     drawRatios(ratio, rows, timeline);
-    for (const [name, chart] of throughTime.show(Object.keys(timeline.sample.through_time))) {
+    for (const [name, chart] of throughTime.show(Object.keys(timeline.fullSample.through_time))) {
       drawThroughTime(chart, name, timeline);
     }
   }
@@ -134,8 +134,9 @@ function drawHistory(chart, rows, timeline, sizeAxis) {
 }
 
 function drawRatios(chart, rows, timeline) {
+  const { sample, fullSample } = timeline;
   const ratioOf = (sizes) => (sizes ? sizes.update / sizes.weight : null);
-  const ratios = rows.map((row) => ratioOf(timeline.sample.sizes[row.name]));
+  const ratios = rows.map((row) => ratioOf(fullSample.sizes[row.name]));
   // The axis is fixed so that the band stays put. Dots beyond it rest at its ends.
   chart.draw(logAxis([1e-7, 1]), null, ({ x, top, bottom, left, right }) => {
     const [from, to] = HEALTHY_RATIO.map(x);
@@ -155,10 +156,10 @@ function drawRatios(chart, rows, timeline) {
       marks,
     ];
   });
-  chart.say(key("band.good", "healthy"));
+  chart.say(fromStep(fullSample.step, sample.step), " ", key("band.good", "healthy"));
 }
 
-function drawThroughTime(chart, name, { samples, sample }) {
+function drawThroughTime(chart, name, { samples, fullSample: sample }) {
   const sizesAt = (moment) => moment.through_time[name] ?? [];
   const curveAt = (moment) => ({
     steps: sizesAt(moment).map((_, t) => t + 1),

@@ -1,7 +1,7 @@
 // Inside one layer: how its activations, weights and gradients are spread, now and over time.
 
 import { Chart, ChartGrid } from "../charts/chart.js";
-import { cells, columns, cursor, hue, key, line } from "../charts/marks.js";
+import { cells, columns, cursor, fromStep, hue, key, line } from "../charts/marks.js";
 import { axis, linearAxis } from "../charts/scale.js";
 import { h, svg } from "../common/dom.js";
 import { shape } from "../common/format.js";
@@ -33,11 +33,20 @@ export function layersPanel(timeline, choices) {
   const gallery = pictures(timeline);
 
   function draw() {
-    const { run, sample, samples } = timeline;
+    const { run, fullSample: sample, samples } = timeline;
+    const isTrained = ({ name }) => timeline.isTrained(name);
     const detailed = run.layers.filter((l) => l.parameters.some((p) => sample.weights[p.name]));
-    const layer = layerPicker.choose(detailed, (each) => describe(each, samples[0]));
+    const layer = layerPicker.choose(
+      detailed,
+      (each) => describe(each, samples[0]),
+      (each) => each.parameters.some(isTrained),
+    );
     if (!layer) return;
-    const { name } = parameterPicker.choose(layer.parameters, (p) => `${p.name} ${shape(p.shape)}`);
+    const { name } = parameterPicker.choose(
+      layer.parameters,
+      (p) => `${p.name} ${shape(p.shape)}`,
+      isTrained,
+    );
     activations.draw((moment) => moment.activations[layer.name]?.histogram);
     weights.draw((moment) => moment.weights[name]);
     gradients.draw((moment) => moment.gradients[name]);
@@ -69,12 +78,14 @@ function distribution(timeline, title, help, style) {
 
   function draw(read) {
     const samples = timeline.samples.filter(read);
-    const current = read(timeline.sample);
+    const sample = read(timeline.sample) ? timeline.sample : timeline.fullSample;
+    const current = read(sample);
     const range = commonRange(samples.map(read), current);
     now.draw(range, null, (frame) => current && bars(frame, current, style));
     now.say(
       !current && "none at this step",
       current?.non_finite > 0 && h("span.danger", `${percent(brokenShare(current))} NaN or ∞`),
+      current && fromStep(sample.step, timeline.sample.step),
     );
     history.draw(timeline.axis, range, (frame) => {
       const steps = samples.map((sample) => sample.step);
@@ -132,13 +143,18 @@ function drawShares(chart, kind, timeline) {
     layers.map((name, i) => line(frame, timeline.track(shareOf(name)), hue(i))),
     timeline.pinned && cursor(frame, timeline.step),
   ]);
-  const entries = layers.map((name, i) => ({
-    name,
-    i,
-    share: shareOf(name)(timeline.sample) ?? 0,
-  }));
+  const { sample, fullSample } = timeline;
+  const entries = layers
+    .map((name, i) => ({
+      name,
+      i,
+      share: shareOf(name)(fullSample),
+    }))
+    .filter(({ share }) => share != null);
   if (entries.length > 4) entries.sort((a, b) => b.share - a.share); // only the worst will fit
   chart.say(
+    fromStep(fullSample.step, sample.step),
+    " ",
     entries.map(({ name, i, share }) =>
       key(hue(i), /^\d+$/.test(name) ? `layer ${name}` : name, percent(share)),
     ),

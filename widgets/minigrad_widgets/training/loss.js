@@ -1,9 +1,9 @@
 // The loss, which is always shown and carries the cursor, above the rate and any logged numbers.
 
 import { ChartGrid } from "../charts/chart.js";
-import { cursor, curve, dot, hue, key, line, notFinite } from "../charts/marks.js";
+import { averaged, cursor, dot, fromStep, hue, key, line, notFinite } from "../charts/marks.js";
 import { extent, linearAxis, logAxis } from "../charts/scale.js";
-import { smoothed, valueAt } from "../charts/series.js";
+import { stepAt, valueAt } from "../charts/series.js";
 import { h, set, svg } from "../common/dom.js";
 import { count, number } from "../common/format.js";
 
@@ -43,19 +43,22 @@ export function lossPanel(timeline, choices) {
     const values = loss.values.concat(...others.map((name) => series.get(name).values));
     const canBeLog = extent(values, true) !== null && extent(values)[0] >= 0;
     const isLog = canBeLog && choices.get("log", true);
-    const smooth = smoothed(loss);
+    const entry = (style, name) =>
+      key(style, name, valueAt(series.get(name), step), remarkOn(name, series.get(name), step));
     chart.draw(timeline.axis, isLog ? logAxis(values, 0.25) : linearAxis(values), (frame) => [
       notFinite(frame, loss),
       eventMarks(frame, run),
-      smooth.values !== loss.values && line(frame, loss, "raw.value"),
-      curve(frame, smooth, "value.smooth"),
-      others.map((name, i) => curve(frame, series.get(name), hue(i + 1))),
-      pinned && [cursor(frame, step), dot(frame, step, valueAt(loss, step), "value", 4)],
+      curves(frame, [
+        { name: "loss", series: loss, style: "value" },
+        ...others.map((name, i) => ({ name, series: series.get(name), style: hue(i + 1) })),
+      ]),
+      pinned && cursor(frame, step),
+      pinned && dot(frame, stepAt(loss, step), valueAt(loss, step), "value", 4),
     ]);
     chart.say(
       h("span.moment", `at step ${count(step)}`),
-      key("value", "loss", valueAt(loss, step)),
-      others.map((name, i) => key(hue(i + 1), name, valueAt(series.get(name), step))),
+      entry("value", "loss"),
+      others.map((name, i) => entry(hue(i + 1), name)),
     );
     set(log, { "aria-pressed": String(isLog), disabled: canBeLog ? null : "" });
     set(chart.plot, { "aria-valuemin": 0, "aria-valuemax": run.steps, "aria-valuenow": step });
@@ -66,15 +69,13 @@ export function lossPanel(timeline, choices) {
     const series = timeline.series.get(name) ?? NO_POINTS;
     const isExact = isRateOrSpeed(name);
     const style = isExact ? "muted" : "value";
-    const smooth = isExact ? series : smoothed(series);
     const range = linearAxis(isExact ? series.values.concat(0) : series.values);
     smallChart.draw(timeline.axis, range, (frame) => [
       notFinite(frame, series),
-      smooth.values !== series.values && line(frame, series, `raw.${style}`),
-      isExact && series.steps.length > 1 ? line(frame, series, style) : curve(frame, smooth, style),
+      curves(frame, [{ name, series, style }]),
       timeline.pinned && cursor(frame, timeline.step),
     ]);
-    smallChart.say(number(valueAt(series, timeline.step)));
+    smallChart.say(number(valueAt(series, timeline.step)), remarkOn(name, series, timeline.step));
   }
 
   function draw() {
@@ -88,9 +89,23 @@ export function lossPanel(timeline, choices) {
   return { element: h("section.loss-panel", chart.element, small.element), draw };
 }
 
-/** These are no noisy measurements of the model, so they are never smoothed. */
-export function isRateOrSpeed(name) {
-  return TITLES.has(name) || name.startsWith("lr[");
+/** The marks for several `{ name, series, style }`. No pale line covers an average. */
+export function curves(frame, list) {
+  const marks = list.map(({ name, series, style }) =>
+    isRateOrSpeed(name) && series.steps.length > 1
+      ? { strong: line(frame, series, style) }
+      : averaged(frame, series, style),
+  );
+  return [marks.map(({ pale }) => pale), marks.map(({ strong }) => strong)];
+}
+
+/** Names the step of a curve's latest value, if that is not `step`. A speed has no single step. */
+export function remarkOn(name, series, step) {
+  return name !== "steps/s" && fromStep(stepAt(series, step), step);
+}
+
+function isRateOrSpeed(name) {
+  return TITLES.has(name) || String(name).startsWith("lr[");
 }
 
 /** What a curve is called in a heading. */

@@ -1,15 +1,15 @@
 // What the optimizer does to one weight: its rule at this step, and its state over time.
 
 import { ChartGrid } from "../charts/chart.js";
-import { cursor, dot, key, line, notFinite } from "../charts/marks.js";
+import { cursor, dot, fromStep, key, line, notFinite } from "../charts/marks.js";
 import { linearAxis } from "../charts/scale.js";
 import { h, replace, svg } from "../common/dom.js";
-import { number, shape } from "../common/format.js";
+import { count, number, shape } from "../common/format.js";
 import { picker } from "./picker.js";
 import { ruleTable } from "./rule.js";
 
 const HELP =
-  "The line is the chosen weight. The band is the typical size over the whole parameter.";
+  "The line is the chosen weight, after each step. The band is the typical size over the whole parameter.";
 const OURS = { " weight": "Weight", " gradient": "Gradient", " step": "Step taken" };
 
 export function optimizerPanel(timeline, choices, send) {
@@ -40,16 +40,26 @@ export function optimizerPanel(timeline, choices, send) {
   }
 
   function draw() {
-    const { run, sample } = timeline;
+    const { run, fullSample: sample } = timeline;
     const followed = timeline.parameters.filter(({ name }) => sample.updates[name]?.weights.length);
-    parameter = parameterPicker.choose(followed, (p) => `${p.name} ${shape(p.shape)}`);
+    parameter = parameterPicker.choose(
+      followed,
+      (p) => `${p.name} ${shape(p.shape)}`,
+      (p) => timeline.isTrained(p.name),
+    );
     if (!parameter) return;
     const update = sample.updates[parameter.name];
     const weights = update.weights.map((weight) => ({ ...weight, name: weight.index.join(", ") }));
-    const weight = weightPicker.choose(weights, ({ name }) => `[${name}]`);
+    const isWorthShowing = liveliest(timeline.samples, parameter.name, weights);
+    const weight = weightPicker.choose(weights, ({ name }) => `[${name}]`, isWorthShowing);
     weightPicker.element.hidden = !parameter.shape.length;
     another.hidden = !parameter.shape.length || !run.steerable;
-    replace(rule, ruleTable(run.rules[update.rule] ?? null, weight));
+    const note = `The update at step ${count(sample.step)}, the nearest that was followed line by line:`;
+    replace(
+      rule,
+      sample !== timeline.sample && h("p.note", note),
+      ruleTable(run.rules[update.rule] ?? null, weight),
+    );
     const pieces = readers(parameter.name, weight.name, Object.keys(update.state_sizes));
     for (const [name, chart] of charts.show([...pieces.keys()])) {
       drawPiece(chart, pieces.get(name), timeline);
@@ -67,6 +77,15 @@ export function optimizerPanel(timeline, choices, send) {
   return { element: h("div.optimizer", bar, rule, charts.element), draw };
 }
 
+// Accepts the user's choice, and the weights that have a gradient about as often as any.
+function liveliest(samples, parameter, weights) {
+  const all = samples.flatMap((sample) => sample.updates[parameter]?.weights ?? []);
+  const alive = all.filter((weight) => weight.gradient).map((weight) => weight.index.join(", "));
+  const times = ({ name }) => alive.filter((index) => index === name).length;
+  const most = Math.max(...weights.map(times));
+  return (weight) => weight.is_chosen || times(weight) >= 0.75 * most;
+}
+
 // For each chart, how to read the chosen weight's value and the parameter's size from a sample.
 function readers(parameter, index, stateNames) {
   const piece = (ofWeight, size, style = "value") => ({
@@ -80,9 +99,9 @@ function readers(parameter, index, stateNames) {
   const sizeOf = (part) => (sample) => sample.sizes[parameter]?.[part];
   const stateSize = (name) => (sample) => sample.updates[parameter]?.state_sizes[name];
   return new Map([
-    [" weight", piece((w) => w.before, sizeOf("weight"))],
+    [" weight", piece((w) => w.after, sizeOf("weight"))],
     [" gradient", piece((w) => w.gradient, sizeOf("gradient"), "gradient")],
-    [" step", piece((w) => w.after - w.before, sizeOf("update"))],
+    [" step", piece((w) => (w.before === null ? null : w.after - w.before), sizeOf("update"))],
     ...stateNames.map((name) => [name, piece((w) => w.state[name], stateSize(name))]),
   ]);
 }
@@ -90,15 +109,15 @@ function readers(parameter, index, stateNames) {
 function drawPiece(chart, { value, size, style }, timeline) {
   const [values, sizes] = [timeline.track(value), timeline.track(size)];
   const floor = sizes.values.map((x) => (values.values.some((v) => v < 0) ? -x : 0));
-  const { sample } = timeline;
+  const sample = value(timeline.sample) == null ? timeline.fullSample : timeline.sample;
   chart.draw(timeline.axis, linearAxis([...values.values, ...sizes.values, ...floor]), (frame) => [
     notFinite(frame, values),
     band(frame, sizes.steps, floor, sizes.values, style),
     line(frame, values, style),
-    timeline.pinned && cursor(frame, sample.step),
+    timeline.pinned && cursor(frame, timeline.step),
     dot(frame, sample.step, value(sample), style),
   ]);
-  chart.say(number(value(sample)));
+  chart.say(number(value(sample)), fromStep(sample.step, timeline.sample.step));
 }
 
 function band({ x, y }, steps, lows, highs, style) {

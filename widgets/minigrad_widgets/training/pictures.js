@@ -1,4 +1,4 @@
-// Filters, feature maps and image-shaped weights, as rows of small images.
+// Filters, feature maps and image-shaped weights, as grids of small images.
 
 import { h, replace } from "../common/dom.js";
 import { count } from "../common/format.js";
@@ -30,10 +30,11 @@ function figure({ caption, shape, pixels }, step) {
   const canvases = Array.from({ length: tiles }, (_, i) =>
     tile(bytes.subarray(i * size, (i + 1) * size), height, width, colors),
   );
+  const style = `--columns: ${Math.max(16, Math.ceil(2 * Math.sqrt(tiles)))}`;
   return h(
     "figure.chart",
     h("figcaption", h("span.title", caption), h("span.readout", `at step ${count(step)}`)),
-    h("div.tiles", { role: "img", "aria-label": caption }, canvases),
+    h("div.tiles", { role: "img", "aria-label": caption, style }, canvases),
   );
 }
 

@@ -25,12 +25,10 @@ export class Timeline {
     if (update.whole) [this.samples, this.graphs] = [[], []];
     this.serial = update.serial;
     this.run = update.run;
-    for (const { name, start, steps, values } of update.series) {
-      const old = this.series.get(name) ?? { steps: [], values: [] };
-      this.series.set(String(name), {
-        steps: old.steps.slice(0, start).concat(steps),
-        values: old.values.slice(0, start).concat(values),
-      });
+    for (const points of update.series) {
+      const old = this.series.get(String(points.name));
+      const average = extended(old?.average, points.average);
+      this.series.set(String(points.name), { ...extended(old, points), average });
     }
     const kept = new Set(update.kept);
     const stays = (sample) => kept.has(sample.step) || sample === this.pinned;
@@ -52,6 +50,12 @@ export class Timeline {
     return this.pinned ?? this.samples.at(-1);
   }
 
+  /** The same, unless that is partial. Then it is the nearest one that has all the numbers. */
+  get fullSample() {
+    const full = this.samples.filter((sample) => !sample.is_partial);
+    return this.sampleNear(this.sample.step, full) ?? this.sample;
+  }
+
   /** The step at which curves are read. */
   get step() {
     return this.pinned?.step ?? this.run.steps;
@@ -63,6 +67,11 @@ export class Timeline {
 
   get parameters() {
     return this.run.layers.flatMap((layer) => layer.parameters.map((p) => ({ ...p, layer })));
+  }
+
+  /** Whether a parameter has had a gradient. A frozen one is not worth showing first. */
+  isTrained(name) {
+    return this.samples.some((sample) => sample.sizes[name]?.gradient);
   }
 
   sampleNear(step, among = this.samples) {
@@ -97,4 +106,11 @@ export class Timeline {
       this.pin(spikes.sort((a, b) => rank(b) - rank(a))[0] ?? this.sampleNear(x));
     });
   }
+}
+
+function extended(old, { start, steps, values }) {
+  return {
+    steps: (old?.steps ?? []).slice(0, start).concat(steps),
+    values: (old?.values ?? []).slice(0, start).concat(values),
+  };
 }

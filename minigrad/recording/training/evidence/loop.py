@@ -78,7 +78,8 @@ class ParameterTracker:
     def note_checkup(self, sizes: Sizes, spreads: list[float]) -> bool:
         """Say whether its units have always been alike. `spreads` are their differences."""
         self.history.has_moved |= sizes.update != 0  # even by a write to `.array`
-        self.has_distinct_units |= not min(spreads, default=math.inf) <= ALIKE * sizes.weight
+        rounding = ALIKE * (sizes.weight or 0.0)
+        self.has_distinct_units |= not min(spreads, default=math.inf) <= rounding
         return not self.has_distinct_units
 
     def _count_update(self) -> None:

@@ -86,10 +86,10 @@ class CheckupProbe(Probe):
             name, spreads = tracker.history.name, self._spreads.get(tracker, [])
             sizes = self.sample.sizes[name]
             self._checkup.parameters[name] = ParameterNumbers(
-                weight=sizes.weight,
+                weight=sizes.weight or 0.0,
                 old_gradient=self._old_gradients.get(name, 0.0),
                 gradient=self._gradients.get(name),
-                update=sizes.update,
+                update=sizes.update or 0.0,
                 clipped=tracker.is_clipped,
                 is_symmetric=self.transfers.then(tracker.note_checkup, sizes, spreads),
             )

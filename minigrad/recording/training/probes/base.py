@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from minigrad.engine.graph import Node
 from minigrad.recording.training.forward import ForwardGraph
+from minigrad.recording.training.last_step import Gradients
 from minigrad.recording.training.measure import TransferBatch
 from minigrad.recording.training.model import WatchedModel
 from minigrad.recording.training.records import RunRecord, StepSample
@@ -41,6 +42,9 @@ class Probe:
 
     def after_update(self) -> None:
         """The parameters have moved."""
+
+    def after_last_step(self, gradients: Gradients, has_weights: bool) -> None:
+        """The only moment of a partial sample. Read the weights only if it `has_weights`."""
 
     def gradient_sizes(self) -> dict[str, float]:
         """The size of each `.grad` that there is now, by its parameter's name."""

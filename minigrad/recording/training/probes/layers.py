@@ -3,6 +3,7 @@
 import operator
 
 from minigrad.recording.training.forward import ForwardGraph
+from minigrad.recording.training.last_step import Gradients
 from minigrad.recording.training.measure import thin_out
 from minigrad.recording.training.model import WatchedLayer
 from minigrad.recording.training.probes.base import Probe
@@ -21,6 +22,13 @@ class ParameterProbe(Probe):
         for parameter in self.model.detailed_parameters():
             self.sample.weights[parameter.name] = self.transfers.histogram(parameter.weights())
             if (gradient := parameter.gradient()) is not None:
+                self.sample.gradients[parameter.name] = self.transfers.histogram(gradient)
+
+    def after_last_step(self, gradients: Gradients, has_weights: bool) -> None:
+        for parameter in self.model.detailed_parameters():
+            if has_weights:
+                self.sample.weights[parameter.name] = self.transfers.histogram(parameter.weights())
+            if (gradient := gradients[parameter]) is not None:
                 self.sample.gradients[parameter.name] = self.transfers.histogram(gradient)
 
 

@@ -1,5 +1,6 @@
 """Gradient flow: how large the gradient is at each layer, and how far the step moves it."""
 
+from minigrad.recording.training.last_step import Gradients
 from minigrad.recording.training.probes.base import Probe
 from minigrad.recording.training.records import Sizes
 from minigrad.runtime import backend
@@ -26,3 +27,11 @@ class SizeProbe(Probe):
             if (after.shape, backend.device_of(after)) == (before.shape, device):
                 with backend.using(device):
                     self.sample.sizes[parameter.name].update = self.transfers.size(after - before)
+
+    def after_last_step(self, gradients: Gradients, has_weights: bool) -> None:
+        for parameter, gradient in gradients.items():
+            self.sample.sizes[parameter.name] = Sizes(
+                weight=self.transfers.size(parameter.weights()) if has_weights else None,
+                gradient=None if gradient is None else self.transfers.size(gradient),
+                update=None,
+            )

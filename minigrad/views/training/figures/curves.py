@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from minigrad.recording.training.records import (
     LOSS,
@@ -20,7 +19,7 @@ from minigrad.recording.training.records import (
 from minigrad.recording.training.series import Series
 from minigrad.views.charts import style
 from minigrad.views.common.colors import DANGER, MUTED, VALUE
-from minigrad.views.training.feed import STILL_POINTS
+from minigrad.views.training.feed import STILL_POINTS, average_of
 
 TITLES = {LOSS: "Loss", RATE: "Learning rate", SPEED: "Steps a second"}
 _COLUMNS = 3
@@ -56,7 +55,7 @@ def comparison_figure(records: Mapping[str, RunRecord], into: Figure | None = No
 
 
 def draw_loss(axes: Axes, record: RunRecord) -> None:
-    """The loss, raw and smoothed, with logged losses and the events."""
+    """The loss, step by step and averaged, with logged losses and the events."""
     style.dress(axes, "Loss", "step")
     names = [LOSS, *(name for name in record.series if is_loss(name) and name != LOSS)]
     entries = [
@@ -88,20 +87,6 @@ def is_loss(name: str) -> bool:
     return LOSS in name.lower()
 
 
-def smoothed(steps: list[int], values: NDArray[np.float64]) -> tuple[list[int], list[float]]:
-    """A centred moving average that leaves out each window's extremes, as in the live view."""
-    reach = round(max(len(values) / 120, math.sqrt(len(values)) / 2.2))
-    places = range(len(values) - 1, -1, -math.ceil(reach / 4))[::-1]
-    means = []
-    for i in places:
-        room = min(reach, i)  # the start is steep, so its window must stay centred
-        window = np.sort(values[i - room : i + room + 1])
-        window = window[~np.isnan(window)]
-        trim = round(len(window) / 20)
-        means.append(math.nan if np.isnan(values[i]) else window[trim : len(window) - trim].mean())
-    return [steps[i] for i in places], means
-
-
 def _curves_layout(small: int, into: Figure | None) -> tuple[Figure, Axes, list[Axes]]:
     rows, columns = math.ceil(small / _COLUMNS), min(max(small, 1), _COLUMNS)
     figure = style.new_figure(3 + 1.6 * rows, into)
@@ -119,9 +104,10 @@ def _draw_curve(axes: Axes, record: RunRecord, name: str, color: str) -> Any:
     values = style.drawable(series.values)
     points: tuple[Any, Any] = (series.steps, values)
     is_exact = is_rate_or_speed(name)
-    if len(values) > 60 and not is_exact:
+    steps, means = average_of(name, series)
+    if steps:
         axes.plot(*points, color=color, linewidth=0.7, alpha=0.3)
-        points = smoothed(series.steps, values)
+        points = (steps, style.drawable(means))
     marker = "o" if len(values) <= 24 and not is_exact else ""
     (line,) = axes.plot(*points, color=color, linewidth=1.5, marker=marker, markersize=3)
     if (broken := np.array(series.steps)[np.isnan(values)]).size:

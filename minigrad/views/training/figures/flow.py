@@ -33,7 +33,9 @@ def overview_figure(
 def flow_figure(record: RunRecord, sample: StepSample, into: Figure | None = None) -> Figure:
     """Gradient size by layer, at one step and over time, and the update-to-weight ratio."""
     names = _rows(record)
-    heights = [1 + 0.22 * min(len(names), _MAX_LABELS)] + [2.0] * len(sample.through_time)
+    full = record.full_sample_near(sample.step)
+    when = "" if full is sample else f", step {full.step:,}"
+    heights = [1 + 0.22 * min(len(names), _MAX_LABELS)] + [2.0] * len(full.through_time)
     figure = style.new_figure(sum(heights), into)
     grid = figure.add_gridspec(len(heights), 3, height_ratios=heights)
     _draw_sizes(figure.add_subplot(grid[0, 0]), record, sample, names)
@@ -42,9 +44,10 @@ def flow_figure(record: RunRecord, sample: StepSample, into: Figure | None = Non
     scale = figure.colorbar(history.collections[0], ax=history, aspect=30)
     scale.ax.tick_params(which="both", labelsize=style.SMALL, labelcolor=MUTED, length=0)
     scale.ax.spines["outline"].set_visible(False)
-    _draw_ratios(figure.add_subplot(grid[0, 2]), sample, names)
-    for row, (name, sizes) in enumerate(sample.through_time.items(), start=1):
-        axes = style.dress(figure.add_subplot(grid[row, :]), f"{name}, through time", "position")
+    _draw_ratios(figure.add_subplot(grid[0, 2]), full, names, when)
+    for row, (name, sizes) in enumerate(full.through_time.items(), start=1):
+        title = f"{name}, through time{when}"
+        axes = style.dress(figure.add_subplot(grid[row, :]), title, "position")
         values = style.drawable(sizes)
         axes.plot(range(1, len(sizes) + 1), values, color=GRADIENT)
         if (values > 0).any():
@@ -104,10 +107,10 @@ def _draw_history(axes: Axes, record: RunRecord, names: list[str]) -> None:
     _label_rows(axes, names)
 
 
-def _draw_ratios(axes: Axes, sample: StepSample, names: list[str]) -> None:
-    style.dress(axes, "Update ÷ weight", "healthy in the band", grid="x")
+def _draw_ratios(axes: Axes, sample: StepSample, names: list[str], when: str) -> None:
+    style.dress(axes, f"Update ÷ weight{when}", "healthy in the band", grid="x")
     every = [sample.sizes.get(name) for name in names]
-    ratios = [sizes.update / max(sizes.weight, 1e-30) if sizes else None for sizes in every]
+    ratios = [(x.update or 0.0) / max(x.weight or 0.0, 1e-30) if x else None for x in every]
     axes.set_xlim(5e-8, 2)
     style.use_log(axes, "x")
     axes.axvspan(*HEALTHY_RATIO, color=GOOD, alpha=0.13, linewidth=0)

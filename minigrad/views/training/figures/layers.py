@@ -1,6 +1,7 @@
 """The figure of one layer: its distributions, its idle units and its pictures."""
 
 import base64
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -34,7 +35,7 @@ def layer_figure(
     pictures = [picture for picture in pictured.pictures if picture.layer == layer.name]
     shares = {kind: _shares(record, kind) for kind in ("dead", "saturated")}
     shares = {kind: layers for kind, layers in shares.items() if layers}
-    heights = [1.5, 1.7] + [1.7] * len(shares) + [0.9] * len(pictures)
+    heights = [1.5, 1.7] + [1.7] * len(shares) + [_height(picture) for picture in pictures]
     figure = style.new_figure(sum(heights), into)
     grid = figure.add_gridspec(len(heights), 3, height_ratios=heights)
 
@@ -48,10 +49,11 @@ def layer_figure(
         ("Its gradient", lambda s: s.gradients.get(parameter.name), GRADIENT),
     ]
     for column, (title, read, color) in enumerate(columns):
+        shown = sample if read(sample) else record.full_sample_near(sample.step)
         now = style.dress(
-            figure.add_subplot(grid[0, column]), title, f"at step {sample.step:,}", None
+            figure.add_subplot(grid[0, column]), title, f"at step {shown.step:,}", None
         )
-        _draw_histogram(now, read(sample), color)
+        _draw_histogram(now, read(shown), color)
         history = style.dress(figure.add_subplot(grid[1, column]), "", "step", None)
         _draw_history(history, record, read, color)
     for row, (kind, layers) in enumerate(shares.items(), start=2):
@@ -114,11 +116,25 @@ def _draw_shares(
     style.legend(axes, entries[:6])
 
 
+def _grid(picture: Picture) -> tuple[int, int]:
+    """The rows and columns of tiles, as in the live view."""
+    columns = max(16, math.ceil(2 * math.sqrt(picture.shape[0])))
+    return math.ceil(picture.shape[0] / columns), columns
+
+
+def _height(picture: Picture) -> float:
+    rows, columns = _grid(picture)
+    return 0.4 + style.WIDTH * rows / columns
+
+
 def _draw_picture(axes: Axes, picture: Picture, step: int) -> None:
     style.dress(axes, f"{picture.caption}, at step {step:,}").set_axis_off()
     tiles = np.frombuffer(base64.b64decode(picture.pixels), np.uint8).reshape(picture.shape)
+    rows, columns = _grid(picture)
+    height, width = (0.94 * side / max(tiles.shape[1:3]) for side in tiles.shape[1:3])
     for i, tile in enumerate(tiles):
+        top, left = divmod(i, columns)
         colors = np.broadcast_to(tile, (*tile.shape[:2], 3))
-        axes.imshow(colors, extent=(i, i + 0.94, 0, 0.94), interpolation="nearest")
-    axes.set_xlim(0, max(len(tiles), 16))
-    axes.set_ylim(0, 0.94)
+        axes.imshow(colors, extent=(left, left + width, top + height, top), interpolation="nearest")
+    axes.set_xlim(0, columns)
+    axes.set_ylim(rows - 1 + height, 0)

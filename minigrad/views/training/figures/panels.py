@@ -31,23 +31,25 @@ def panel_figure(
         return flow.flow_figure(record, sample, into)
     if panel == "graph":
         return node_gradients.graph_figure(record, sample.step, into)
-    layer, parameter = _find(record, sample, of)
+    full = record.full_sample_near(sample.step)
+    layer, parameter = _find(record, full, of)
     if panel == "layers":
         return layers.layer_figure(record, sample, layer, parameter, into)
-    return updates.update_figure(record, sample, parameter.name, into)
+    return updates.update_figure(record, full, parameter.name, into)
 
 
 def _find(
     record: RunRecord, sample: StepSample, name: str | None
 ) -> tuple[LayerInfo, ParameterInfo]:
-    """The first parameter with this name, or in the layer with this name."""
+    """The first parameter of this name, or in the layer of this name. Frozen ones come last."""
     detailed = [
         (layer, parameter)
         for layer in record.layers
         for parameter in layer.parameters
         if parameter.name in sample.updates and sample.updates[parameter.name].weights
     ]
-    for layer, parameter in detailed:
+    trained = {key for each in record.samples for key, x in each.sizes.items() if x.gradient}
+    for layer, parameter in sorted(detailed, key=lambda pair: pair[1].name not in trained):
         if name in (None, layer.name, parameter.name):
             return layer, parameter
     names = ", ".join(parameter.name for _, parameter in detailed)

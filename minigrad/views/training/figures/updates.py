@@ -31,7 +31,7 @@ def update_figure(
 ) -> Figure:
     """The update rule with one step's numbers, above each piece of state over time."""
     update = sample.updates[name]
-    weight = update.weights[0]
+    weight = _worth_showing(record, name, update.weights)
     table = rule_rows([] if update.rule is None else record.rules[update.rule], weight)
     pieces = _pieces(name, list(update.state_sizes))
     heights = [0.3 + _LINE_HEIGHT * len(table)] + [1.5] * math.ceil(len(pieces) / _COLUMNS)
@@ -61,8 +61,22 @@ def rule_rows(lines: list[RuleLine], weight: FollowedWeight) -> list[tuple[str, 
         for line, value in zip(lines, weight.terms, strict=True)
         if line.formula
     ]
-    move = f"{weight.before:.6g} → {weight.after:.6g}"
-    return [*rows, ("the step taken", move, f"Δ {weight.after - weight.before:.3g}")]
+    if weight.before is not None:
+        move = f"{weight.before:.6g} → {weight.after:.6g}"
+        rows.append(("the step taken", move, f"Δ {_step_taken(weight):.3g}"))
+    return rows
+
+
+def _step_taken(weight: FollowedWeight) -> float | None:
+    return None if weight.before is None else weight.after - weight.before
+
+
+def _worth_showing(record: RunRecord, name: str, weights: list[FollowedWeight]) -> FollowedWeight:
+    """The user's choice, or else the first that has a gradient about as often as any."""
+    updates = [sample.updates[name] for sample in record.samples if name in sample.updates]
+    alive = [w.index for update in updates for w in update.weights if w.gradient]
+    most = max(alive.count(weight.index) for weight in weights)
+    return next(w for w in weights if w.is_chosen or alive.count(w.index) >= 0.75 * most)
 
 
 def _filled(formula: str, texts: dict[str, str]) -> str:
@@ -80,16 +94,16 @@ def _pieces(name: str, states: list[str]) -> list[Piece]:
         )
 
     return [
-        Piece("Weight", lambda w: w.before, size_of("weight")),
+        Piece("Weight", lambda w: w.after, size_of("weight")),
         Piece("Gradient", lambda w: w.gradient, size_of("gradient"), GRADIENT),
-        Piece("Step taken", lambda w: w.after - w.before, size_of("update")),
+        Piece("Step taken", _step_taken, size_of("update")),
         *map(state, states),
     ]
 
 
 def _draw_table(axes: Axes, rows: list[tuple[str, str, str]]) -> None:
     axes.set_axis_off()
-    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.set_ylim(max(len(rows), 1) - 0.5, -0.5)
     columns = ((0.0, MUTED), (0.23, INK), (0.47, MUTED))
     for y, row in enumerate(rows):
         for text, (x, color) in zip(row, columns, strict=True):
