@@ -51,10 +51,11 @@ class Schedule:
             return True
         if self.every is not None:
             return step % self.every == 0
-        if now + step_seconds - self._last_time >= LONGEST_GAP_SECONDS:
-            return self._for_all.lasts(now)  # the next step would be too late
-        # Gaps grow with the run, because close samples would only be thinned away later.
         gap = step - self._last_step
+        if now + step_seconds - self._last_time >= LONGEST_GAP_SECONDS:
+            # The next step would be too late. One slow sample must not leave most of a run blank.
+            return self._for_all.lasts(now) or gap >= step / 2
+        # Gaps grow with the run, because close samples would only be thinned away later.
         return gap >= step / 4 or (gap > step / 20 and self._for_ordinary.lasts(now))
 
     def note_sample(self, step: int, now: float, surprise: float = 0.0) -> None:

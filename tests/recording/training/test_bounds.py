@@ -1,6 +1,7 @@
 """However long a run is, its record stays bounded and keeps what matters."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -103,6 +104,16 @@ def test_dear_samples_take_about_a_tenth_of_the_time():
             schedule.charge(0.3)
             now += 0.3
     assert 0.09 < 0.3 * schedule.count / now < 0.11
+
+
+def test_one_slow_sample_does_not_leave_the_run_blank():
+    schedule, sampled = Schedule(), []
+    for step in range(1, 251):
+        if schedule.is_due(step, now := 2 + step * 0.02, surprise=0.0):
+            schedule.note_sample(step, now)
+            schedule.charge(2 if step == 1 else 0.02)
+            sampled.append(step)
+    assert all(later <= 2 * earlier for earlier, later in pairwise([*sampled, 250]))
 
 
 def test_noise_is_no_surprise_but_a_spike_is_to_its_top():

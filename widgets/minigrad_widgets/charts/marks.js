@@ -97,13 +97,13 @@ export function cursor({ x, top, bottom }, step) {
   return svg("line.cursor", { x1: x(step), x2: x(step), y1: top, y2: bottom });
 }
 
-/** A heat map of `{ left, right, top, bottom, heat }` cells, with heat from 0 to 1. */
+/** A heat map of `{ left, right, top, bottom, heat }` cells, with heat from 0 to 1. None vanishes. */
 export function cells(list, style) {
   // One path for each shade is far cheaper to draw than one rectangle for each cell.
   const paths = Array(SHADES + 1).fill("");
   for (const { left, right, top, bottom, heat } of list) {
     const [x1, x2, y1, y2] = [left, right, top, bottom].map(Math.round);
-    paths[Math.round(heat * SHADES)] += `M${x1},${y1}H${x2}V${y2}H${x1}z`;
+    paths[Math.round(heat * SHADES)] += `M${x1},${y1}H${x2}V${Math.max(y2, y1 + 1)}H${x1}z`;
   }
   const shade = (d, i) => (d && i ? svg("path", { d, "fill-opacity": i / SHADES }) : null);
   return svg(`g.cells.${style}`, paths.map(shade));

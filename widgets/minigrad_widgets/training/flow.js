@@ -70,7 +70,8 @@ export function flowPanel(timeline, choices) {
   }
 
   const flow = h("div.flow", now.element, history.element, ratio.element);
-  return { element: h("div", flow, biasChoice, throughTime.element), draw };
+  const legend = h("div.flow-legend", biasChoice, key("band.good", "healthy updates"));
+  return { element: h("div", flow, legend, throughTime.element), draw };
 }
 
 function drawSizes(chart, rows, sample, sizeAxis) {
@@ -156,7 +157,7 @@ function drawRatios(chart, rows, timeline) {
       marks,
     ];
   });
-  chart.say(fromStep(fullSample.step, sample.step), " ", key("band.good", "healthy"));
+  chart.say(fromStep(fullSample.step, sample.step));
 }
 
 function drawThroughTime(chart, name, { samples, fullSample: sample }) {

@@ -4,7 +4,7 @@ import { Chart, ChartGrid } from "../charts/chart.js";
 import { cells, columns, cursor, fromStep, hue, key, line } from "../charts/marks.js";
 import { axis, linearAxis } from "../charts/scale.js";
 import { h, svg } from "../common/dom.js";
-import { shape } from "../common/format.js";
+import { count, shape } from "../common/format.js";
 import { picker } from "./picker.js";
 import { pictures } from "./pictures.js";
 
@@ -51,7 +51,7 @@ export function layersPanel(timeline, choices) {
     weights.draw((moment) => moment.weights[name]);
     gradients.draw((moment) => moment.gradients[name]);
     const kinds = Object.keys(TITLES).filter((kind) => layersWith(kind, timeline).length);
-    for (const [kind, chart] of shares.show(kinds)) drawShares(chart, kind, timeline);
+    for (const [kind, chart] of shares.show(kinds)) drawShares(chart, kind, layer.name, timeline);
     gallery.draw(layer.name);
   }
 
@@ -136,7 +136,7 @@ function layersWith(kind, { run, samples }) {
   return run.layers.map((layer) => layer.name).filter(has);
 }
 
-function drawShares(chart, kind, timeline) {
+function drawShares(chart, kind, chosen, timeline) {
   const layers = layersWith(kind, timeline);
   const shareOf = (name) => (sample) => sample.activations[name]?.[kind];
   chart.draw(timeline.axis, axis(0, 1, percent), (frame) => [
@@ -151,12 +151,13 @@ function drawShares(chart, kind, timeline) {
       share: shareOf(name)(fullSample),
     }))
     .filter(({ share }) => share != null);
-  if (entries.length > 4) entries.sort((a, b) => b.share - a.share); // only the worst will fit
+  // Of many, only the chosen layer and the worst will fit.
+  const rank = ({ name, share }) => (name === chosen ? 2 : share);
+  if (entries.length > 4) entries.sort((a, b) => rank(b) - rank(a));
   chart.say(
-    fromStep(fullSample.step, sample.step),
-    " ",
+    sample !== fullSample && h("span.moment", `at step ${count(fullSample.step)}`),
     entries.map(({ name, i, share }) =>
-      key(hue(i), /^\d+$/.test(name) ? `layer ${name}` : name, percent(share)),
+      key(hue(i), /^[\d.]+$/.test(name) ? `layer ${name}` : name, percent(share)),
     ),
   );
 }
