@@ -1,6 +1,7 @@
 """However long a run is, its record stays bounded and keeps what matters."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -58,7 +59,7 @@ def test_samples_are_thinned_evenly_but_spikes_stay():
     record = RunRecord("long")
     spikes = {17: 0.5, 18: 3.0, 1500: math.inf, 2990: 1.0}
     for step in range(1, 3001):
-        picture = Picture("conv", "Filters", [1, 1, 1, 1], "AA==")
+        picture = Picture([1, 1, 1, 1], "AA==", "conv", "Filters")
         record.add_sample(StepSample(step, spikes.get(step, 0.0), pictures=[picture]))
     steps = [sample.step for sample in record.samples]
     assert len(steps) == records.MAX_SAMPLES
@@ -103,6 +104,16 @@ def test_dear_samples_take_about_a_tenth_of_the_time():
             schedule.charge(0.3)
             now += 0.3
     assert 0.09 < 0.3 * schedule.count / now < 0.11
+
+
+def test_one_slow_sample_does_not_leave_the_run_blank():
+    schedule, sampled = Schedule(), []
+    for step in range(1, 251):
+        if schedule.is_due(step, now := 2 + step * 0.02, surprise=0.0):
+            schedule.note_sample(step, now)
+            schedule.charge(2 if step == 1 else 0.02)
+            sampled.append(step)
+    assert all(later <= 2 * earlier for earlier, later in pairwise([*sampled, 250]))
 
 
 def test_noise_is_no_surprise_but_a_spike_is_to_its_top():

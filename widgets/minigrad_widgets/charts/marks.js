@@ -1,7 +1,7 @@
 // What is drawn inside a chart. Each mark takes the frame, and a CSS class for its color.
 
 import { h, svg } from "../common/dom.js";
-import { number } from "../common/format.js";
+import { count, number } from "../common/format.js";
 
 const SHADES = 14;
 
@@ -10,10 +10,16 @@ export function hue(i) {
   return `hue${i % 8}`;
 }
 
-/** An entry of a legend, with an optional number. */
-export function key(style, name, value) {
+/** An entry of a legend, with an optional number and a remark on it. */
+export function key(style, name, value, remark) {
   const shown = typeof value === "number" ? number(value) : value;
-  return h(`span.key.${style}`, h("span", name), shown && [" ", h("b", shown)]);
+  const label = h("span", name, shown && ": ");
+  return h(`span.key.${style}`, label, shown && h("b", shown), remark);
+}
+
+/** A remark for a number that is from step `own`, where the reader expects step `expected`. */
+export function fromStep(own, expected) {
+  return own !== undefined && own !== expected && h("span.from-step", ` (step ${count(own)})`);
 }
 
 /**
@@ -52,6 +58,15 @@ export function curve(frame, series, style) {
   return [line(frame, series, style), dots.map((at, i) => dot(frame, at, series.values[i], style))];
 }
 
+/** A curve's `{ pale, strong }` marks: every point behind its average, or else just the points. */
+export function averaged(frame, series, style) {
+  if (!series.average?.steps.length) return { strong: curve(frame, series, `smooth.${style}`) };
+  return {
+    pale: line(frame, series, `raw.${style}`),
+    strong: line(frame, series.average, `smooth.${style}`),
+  };
+}
+
 /** A dot, or nothing if the value is not finite. */
 export function dot({ x, y }, at, value, style, r = 3) {
   return Number.isFinite(value) && svg(`circle.dot.${style}`, { cx: x(at), cy: y(value), r });
@@ -82,13 +97,13 @@ export function cursor({ x, top, bottom }, step) {
   return svg("line.cursor", { x1: x(step), x2: x(step), y1: top, y2: bottom });
 }
 
-/** A heat map of `{ left, right, top, bottom, heat }` cells, with heat from 0 to 1. */
+/** A heat map of `{ left, right, top, bottom, heat }` cells, with heat from 0 to 1. None vanishes. */
 export function cells(list, style) {
   // One path for each shade is far cheaper to draw than one rectangle for each cell.
   const paths = Array(SHADES + 1).fill("");
   for (const { left, right, top, bottom, heat } of list) {
     const [x1, x2, y1, y2] = [left, right, top, bottom].map(Math.round);
-    paths[Math.round(heat * SHADES)] += `M${x1},${y1}H${x2}V${y2}H${x1}z`;
+    paths[Math.round(heat * SHADES)] += `M${x1},${y1}H${x2}V${Math.max(y2, y1 + 1)}H${x1}z`;
   }
   const shade = (d, i) => (d && i ? svg("path", { d, "fill-opacity": i / SHADES }) : null);
   return svg(`g.cells.${style}`, paths.map(shade));
