@@ -39,8 +39,25 @@ def test_the_paths_are_pytorchs_however_the_optimizers_are_given():
 
 def test_a_slider_runs_the_real_optimizer_again():
     race = mg.landscape(rosenbrock, {"mine": optim.Adam}, (-1.5, 2), steps=20)
-    race._answer({"racer": 0, "settings": {"lr": 0.1, "beta1": 0.5, "beta2": 0.9}})
-    np.testing.assert_allclose(race.paths["mine"], torch_path("Adam", 20, lr=0.1, betas=(0.5, 0.9)))
+    before = race.paths, repr(race), race._state()
+    answer = race._answer({"racer": 0, "settings": {"lr": 0.1, "beta1": 0.5, "beta2": 0.9}})
+    expected = torch_path("Adam", 20, lr=0.1, betas=(0.5, 0.9))
+    np.testing.assert_allclose(np.transpose([answer["x"], answer["y"]]), expected, rtol=1e-4)
+    assert (race.paths, repr(race), race._state()) == before
+
+
+@pytest.mark.parametrize(
+    ("fn", "names"),
+    [
+        (lambda w, b, scale=2: scale * w * b, ["w", "b"]),
+        (lambda theta: theta.sum(), ["theta[0]", "theta[1]"]),
+        (lambda *given: given[0].sum(), ["point[0]", "point[1]"]),
+    ],
+)
+def test_the_axes_have_the_functions_own_names(fn, names):
+    race = mg.landscape(fn, optim.Adam, (1, 1), steps=2)
+    plane = race.figure().axes[0]
+    assert race._state()["axes"] == [plane.get_xlabel(), plane.get_ylabel()] == names
 
 
 def test_a_runaway_ends_early_and_leaves_the_map_alone(tmp_path):

@@ -41,7 +41,8 @@ def race_figure(surface: HeightMap, racers: list[Racer], into: Figure | None = N
     """The paths over the contours, beside each optimizer's height at each step."""
     figure = style.new_figure(4.2, into)
     plane, descent = figure.subplots(1, 2, width_ratios=[1.1, 1])
-    style.dress(plane, "Paths", "x", grid=None).set_ylabel("y", size=style.SMALL, c=MUTED)
+    across, up = surface.axes
+    style.dress(plane, "Paths", across, grid=None).set_ylabel(up, size=style.SMALL, c=MUTED)
     style.dress(descent, "Height", "step")
     grid = [np.linspace(*limits, len(surface.heights)) for limits in (surface.xlim, surface.ylim)]
     if len(heights := levels(surface)) > 1:

@@ -3,19 +3,20 @@
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from minigrad.engine import Tensor
 from minigrad.ops.creation import from_numpy, tensor, zeros
+from minigrad.ops.random import get_rng_state, set_rng_state
 from minigrad.optim import Optimizer
 from minigrad.runtime import dtypes
 from minigrad.runtime.grad_mode import enable_grad, no_grad
-from minigrad.runtime.observers import unobserved
+from minigrad.views.common.trial import trial
 
 MAX_RACERS = 8
 GRID = 61  # points along each side of the map
@@ -35,6 +36,9 @@ class Surface:
         self._fn = fn
         required = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
         self._takes_two = len(required) == 2
+        names = [p.name for p in required] or ["point"]
+        self.axes = names if self._takes_two else [f"{names[0]}[{i}]" for i in range(2)]
+        self.random_state = get_rng_state()  # if `fn` is noisy, every path meets the same noise
 
     def height(self, point: Tensor) -> Tensor:
         height = self._fn(point[0], point[1]) if self._takes_two else self._fn(point)
@@ -47,7 +51,7 @@ class Surface:
         return height
 
 
-@dataclass
+@dataclass(frozen=True)
 class Racer:
     """An optimizer, the settings that a slider can change, and the path that it took."""
 
@@ -58,14 +62,15 @@ class Racer:
     y: list[float] = field(default_factory=list)
     heights: list[float] = field(default_factory=list)
 
-    def run(self, surface: Surface, steps: int, changes: Mapping[str, float] | None = None) -> None:
-        """Start afresh, and take `steps` steps or until the path leaves the floats."""
+    def run(self, surface: Surface, steps: int, changes: Mapping[str, float] | None = None) -> Self:
+        """A copy that has taken `steps` steps from the start, or until it left the floats."""
         point = tensor(surface.start, dtype=dtypes.float64, requires_grad=True)
         optimizer = self.make([point])
         group = optimizer.param_groups[0]
         _change_settings(group, changes or {})
         visits = []
-        with unobserved(), enable_grad(), np.errstate(all="ignore"):
+        with trial(), enable_grad(), np.errstate(all="ignore"):
+            set_rng_state(surface.random_state)
             for _ in range(steps + 1):
                 height = surface.height(point)
                 visit = (*point.tolist(), height.item())
@@ -73,12 +78,12 @@ class Racer:
                     break
                 visits.append(visit)
                 optimizer.zero_grad()
-                height.sum().backward()
+                height.sum().backward(inputs=[point])  # not into any weights that `fn` uses
                 optimizer.step()
         if not visits:
             raise ValueError(f"fn is {height.item()} at the start. Begin where it is finite.")
-        self.x, self.y, self.heights = (list(column) for column in zip(*visits, strict=True))
-        self.settings = _settings_of(group)
+        x, y, heights = (list(column) for column in zip(*visits, strict=True))
+        return replace(self, settings=_settings_of(group), x=x, y=y, heights=heights)
 
 
 def racers_from(optimizers: Mapping[str, Any] | Iterable[Any]) -> list[Racer]:
@@ -93,13 +98,13 @@ def racers_from(optimizers: Mapping[str, Any] | Iterable[Any]) -> list[Racer]:
     racers: list[Racer] = []
     for name, optimizer in given:
         make = partial(_copy_of, optimizer) if isinstance(optimizer, Optimizer) else optimizer
-        trial = make([zeros(2, requires_grad=True)]) if callable(make) else make
-        if not isinstance(trial, Optimizer):
+        made = make([zeros(2, requires_grad=True)]) if callable(make) else make
+        if not isinstance(made, Optimizer):
             raise TypeError(
-                f"{trial!r} is no optimizer. Pass a class such as optim.Adam, or a function such "
+                f"{made!r} is no optimizer. Pass a class such as optim.Adam, or a function such "
                 "as lambda parameters: optim.SGD(parameters, lr=0.1)."
             )
-        name = name or type(trial).__name__
+        name = name or type(made).__name__
         is_taken = any(racer.name == name for racer in racers)
         racers.append(Racer(f"{name} ({len(racers) + 1})" if is_taken else name, make))
     return racers
@@ -129,6 +134,7 @@ def _change_settings(group: dict[str, Any], changes: Mapping[str, float]) -> Non
 class HeightMap:
     """A surface's heights on a grid: a row for each y, from the lowest up."""
 
+    axes: list[str]
     xlim: Range
     ylim: Range
     heights: NDArray[np.float64]
@@ -141,12 +147,12 @@ def height_map(
     usual_x, usual_y = _around(surface, racers)
     xlim = _checked("xlim", usual_x if xlim is None else xlim)
     ylim = _checked("ylim", usual_y if ylim is None else ylim)
-    with unobserved(), no_grad():
+    with trial(), no_grad():
         heights = [
             [surface.height(from_numpy(np.array([x, y]))).item() for x in np.linspace(*xlim, GRID)]
             for y in np.linspace(*ylim, GRID)
         ]
-    return HeightMap(xlim, ylim, np.array(heights))
+    return HeightMap(surface.axes, xlim, ylim, np.array(heights))
 
 
 def _around(surface: Surface, racers: list[Racer]) -> list[Range]:

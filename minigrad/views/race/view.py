@@ -30,7 +30,8 @@ def landscape(
 
     `optimizers` is a list, or a dict by name. Each is an optimizer class, a function that makes
     an optimizer from a list of parameters, or an optimizer whose settings are to be copied.
-    In a notebook, sliders change the settings and run the real optimizers again.
+    In a notebook, sliders change the settings and run the real optimizers again. That changes
+    only the picture. The axes are named after the parameters of `fn`.
 
     >>> sgd = lambda parameters: optim.SGD(parameters, lr=0.25)
     >>> race = mg.landscape(lambda x, y: x**2 + y**2, [sgd], start=(4, -2), steps=2)
@@ -40,9 +41,7 @@ def landscape(
     if not isinstance(steps, int | np.integer) or not 1 <= steps <= MAX_STEPS:
         raise ValueError(f"steps is a whole number from 1 to {MAX_STEPS:,}, not {steps!r}.")
     surface, steps = Surface(fn, start), int(steps)
-    racers = racers_from(optimizers)
-    for racer in racers:
-        racer.run(surface, steps)
+    racers = [racer.run(surface, steps) for racer in racers_from(optimizers)]
     return Race(surface, racers, steps, height_map(surface, racers, xlim, ylim))
 
 
@@ -74,6 +73,7 @@ class Race(ChartedView):
 
         return {
             "steps": self._steps,
+            "axes": self._map.axes,
             "xlim": self._map.xlim,
             "ylim": self._map.ylim,
             "contours": contours(self._map),
@@ -83,8 +83,7 @@ class Race(ChartedView):
     def _answer(self, question: dict[str, Any]) -> dict[str, Any]:
         """Answer a slider with the path that its settings give."""
         racer = self._racers[question["racer"]]
-        racer.run(self._surface, self._steps, question["settings"])
-        return _data_of(racer)
+        return _data_of(racer.run(self._surface, self._steps, question["settings"]))
 
 
 def _data_of(racer: Racer) -> dict[str, Any]:

@@ -9,15 +9,16 @@ import { count } from "../common/format.js";
 import { ask, oneAtATime } from "../common/kernel.js";
 import { settingsTable } from "./settings.js";
 
-const HEIGHT = 340;
+const HEIGHT = 354;
 const MAP_HELP = `Contours of the function, with deeper shade for lower ground.
 The ring is the start. The gradient always stands at right angles to a contour.`;
 
 function render({ model, el }) {
   const race = model.get("state");
   const racers = [...race.racers];
-  const map = new Chart({ title: "Paths", help: MAP_HELP, height: HEIGHT, xLabel: "x" });
-  const descent = new Chart({ title: "Height", height: HEIGHT });
+  const size = { height: HEIGHT, margin: { top: 22 } }; // with room for the upward axis's name
+  const map = new Chart({ title: "Paths", help: MAP_HELP, xLabel: race.axes[0], ...size });
+  const descent = new Chart({ title: "Height", ...size });
   const time = player("Step", 5, () => redraw());
   const moment = h("span.muted.race-step");
   const legend = h("div.keys");
@@ -49,7 +50,7 @@ function render({ model, el }) {
   });
 }
 
-function drawMap(chart, { xlim, ylim, contours }, racers, step) {
+function drawMap(chart, { axes, xlim, ylim, contours }, racers, step) {
   chart.draw(axis(...xlim), axis(...ylim), ({ left, right, top, bottom }) => {
     const [width, height] = [right - left, bottom - top];
     // Unlike the frame's own scales these go on past the edges, where the inner picture cuts off.
@@ -78,7 +79,8 @@ function drawMap(chart, { xlim, ylim, contours }, racers, step) {
       svg("circle.start", { cx, cy, r: 4 }),
     );
   });
-  chart.plot.append(svg("text.tick.axis-name", { x: 8, y: chart.frame.top + 8 }, "y"));
+  const { left, top } = chart.frame;
+  chart.plot.append(svg("text.tick.middle.axis-name", { x: left, y: top - 8 }, axes[1]));
 }
 
 function drawDescent(chart, race, racers, step) {
