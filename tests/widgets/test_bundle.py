@@ -32,7 +32,7 @@ def test_no_script_turns_text_into_markup_or_ends_its_own_element():
 
 def test_text_cannot_break_out_of_a_page():
     text = "</script><img src=x onerror=alert(1)><!--"
-    html = page.document("graph/draw.js", {"text": text}, title=text)
-    assert "<img" not in html and html.count("</script>") == 2
-    data = re.search(r'<script type="application/json">(.*?)</script>', html)[1]
+    html = page.document("graph/draw.js", {"text": text}, title=text, png=b"")
+    assert html.count("<img") == 1 and html.count("</script>") == 2
+    data = re.search(r'<script type="application/json".*?>(.*?)</script>', html)[1]
     assert json.loads(data) == {"text": text}

@@ -12,7 +12,7 @@ from IPython.core.getipython import get_ipython
 
 from minigrad_widgets import bundle
 
-__all__ = ["Answer", "history_eraser", "link", "until_rerun", "widget"]
+__all__ = ["Answer", "history_eraser", "link", "output", "running_cell", "until_rerun", "widget"]
 
 Answer: TypeAlias = Callable[[Any], Any]  # from a question to its answer, both as JSON
 
@@ -56,6 +56,12 @@ def widget(entry: str, state: dict[str, Any], answer: Answer | None) -> anywidge
     return _widget_class(entry)(answer, state=state)
 
 
+def output(shown: anywidget.AnyWidget) -> dict[str, Any]:
+    """A notebook output that shows a widget."""
+    view = {"model_id": shown.model_id, "version_major": 2, "version_minor": 0}
+    return {"application/vnd.jupyter.widget-view+json": view}
+
+
 def link(answer: Answer) -> str:
     """The name by which a view that is plain HTML can ask questions, as `model.get("link")`."""
     return _Link(answer, name=secrets.token_hex(8)).name
@@ -70,11 +76,23 @@ def _widget_class(entry: str) -> type[_Answering]:
     return View
 
 
+def running_cell() -> dict[str, str]:
+    """The `id` and `source` of the cell that is running, as far as the front end has told."""
+    request = _request()
+    return {
+        "id": request.get("metadata", {}).get("cellId", ""),
+        "source": request.get("content", {}).get("code", ""),
+    }
+
+
+def _request() -> dict[str, Any]:
+    return getattr(get_ipython(), "parent_header", None) or {}
+
+
 def until_rerun(free: Callable[[], object]) -> None:
     """Call `free` when a later run of the current cell makes a view, which replaces this one."""
-    request = getattr(get_ipython(), "parent_header", None) or {}
-    run = request.get("header", {}).get("msg_id", "")
-    cell = request.get("metadata", {}).get("cellId", run)
+    run = _request().get("header", {}).get("msg_id", "")
+    cell = running_cell()["id"] or run
     if not run:
         return
     if cell in _runs and _runs[cell][0] != run:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from minigrad.runtime.files import write_atomically
+from minigrad.views.common.trial import trial
 
 if TYPE_CHECKING:
     from minigrad_widgets.notebook import Answer
@@ -38,12 +39,16 @@ class View(ABC):
     def _title(self) -> str:
         return repr(self)
 
+    def _answerer(self) -> Answer | None:
+        """An answer may run the user's code, which must not change what their next cell sees."""
+        return self._answer and trial()(self._answer)
+
     @property
     def widget(self) -> Any:
         """The view as a new ipywidgets widget, for a layout of your own."""
         from minigrad_widgets import notebook
 
-        return notebook.widget(self._entry, self._state(), self._answer)
+        return notebook.widget(self._entry, self._state(), self._answerer())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole view as one offline `.html` page, or a picture such as `.png` or `.svg`.
@@ -60,7 +65,7 @@ class View(ABC):
     def _page(self) -> bytes:
         from minigrad_widgets import page
 
-        html = page.document(self._entry, {"state": self._state()}, self._title())
+        html = page.document(self._entry, {"state": self._state()}, self._title(), self._preview())
         return html.encode(errors="replace")
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
@@ -68,7 +73,10 @@ class View(ABC):
         from minigrad_widgets import notebook, page
 
         notebook.until_rerun(notebook.history_eraser(self))
-        if self._answer and "google.colab" in sys.modules:  # its outputs cannot share a link
-            return self.widget._repr_mimebundle_(**options)
-        model = {"state": self._state(), "link": self._answer and notebook.link(self._answer)}
+        answer = self._answerer()
+        if (
+            answer and "google.colab" in sys.modules
+        ):  # each output has a frame, out of a link's reach
+            return notebook.output(self.widget) | page.picture(self._preview(), repr(self))
+        model = {"state": self._state(), "link": answer and notebook.link(answer)}
         return page.output(self._entry, model, self._preview(), repr(self))
