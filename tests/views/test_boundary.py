@@ -7,6 +7,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.nn import functional as F
 from minigrad.runtime import observers
 from minigrad.views.boundary.view import MAX_FRAMES
 from tests.support.watched import Task
@@ -19,6 +20,9 @@ CORNERS = [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]]
     [
         lambda p: p[:, 1],
         lambda p: p[:, 1:].sigmoid().squeeze(1),
+        lambda p: 1 / (1 + (-p[:, 1]).exp()),
+        lambda p: (p[:, 1].tanh() + 1) / 2,
+        lambda p: mg.stack([-p[:, 1], p[:, 1]], 1).softmax(1)[:, 1],
         lambda p: mg.stack([-p[:, 1], p[:, 1]], 1),
         lambda p: mg.stack([-p[:, 1], p[:, 1]], 1).softmax(1),
     ],
@@ -26,10 +30,73 @@ CORNERS = [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]]
 @pytest.mark.parametrize("labels", [[0, 1, 0, 0], [-1.0, 1.0, -1.0, -1.0]])
 def test_logits_and_probabilities_draw_the_same_line(model, labels, device):
     view = mg.decision_boundary(model, mg.tensor(CORNERS, device=device), labels)
-    (frame,) = view._recorder.frames
+    frame = view._recorder.regions_near(0)
     assert view.accuracy == 0.75
     assert (frame.classes[:32] == 0).all() and (frame.classes[32:] == 1).all()
     assert frame.margins[31, 0] < 10 < 100 < frame.margins[0, 0]
+
+
+# A loss, what the model's last layer goes through, and the number that then splits the classes.
+KINDS = {
+    "squared error": (F.mse_loss, lambda z: z, 0.5),
+    "sigmoid by hand": (F.binary_cross_entropy, lambda z: 1 / (1 + (-z).exp()), 0.5),
+    "logit": (F.binary_cross_entropy_with_logits, lambda z: z, 0),
+    "hinge": (lambda z, y: (1 - (2 * y - 1) * z).relu().mean(), lambda z: z, 0),
+    "tanh": (lambda z, y: F.mse_loss(z, 2 * y - 1), lambda z: z.tanh(), 0),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_accuracy_is_that_of_the_kind_of_output_that_was_trained(kind, seed):
+    loss, last, split = KINDS[kind]
+    mg.manual_seed(seed)
+    x = mg.randn(60, 2)
+    y = (x[:, 0] * x[:, 1] + 0.3 * seed * mg.randn(60) > (seed - 1.5) / 3).float()
+    layers = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 1), nn.Flatten(0))
+    optimizer, truth = mg.optim.Adam(layers.parameters(), lr=0.05), []
+
+    def model(points):
+        return last(layers(points))
+
+    def accuracy():
+        return np.mean((model(x) > split).numpy() == y.numpy())
+
+    with mg.decision_boundary(model, x, y) as view:
+        for _ in range(60):
+            truth.append(accuracy())
+            optimizer.zero_grad()
+            loss(model(x), y).backward()
+            optimizer.step()
+    truth.append(accuracy())
+    shown = {frame["step"]: frame["accuracy"] for frame in view._state()["frames"]}
+    assert shown == {step: truth[step] for step in shown}
+    assert view.accuracy == mg.decision_boundary(model, x, y).accuracy == truth[-1]
+
+
+def test_a_live_view_gets_all_frames_again_when_the_threshold_changes():
+    w = mg.zeros((), requires_grad=True)
+    view = mg.decision_boundary(lambda p: w * (p[:, 1] + 1) / 2 - 0.1, CORNERS, [0, 1, 0, 1])
+    with view:
+        assert [frame["threshold"] for frame in view._recorder.update(False)["frames"]] == [0]
+        w.sum().backward()
+        w.data += 1
+    update = view._recorder.update(whole=False)
+    assert update["whole"] and [frame["threshold"] for frame in update["frames"]] == [0.5, 0.5]
+
+
+def test_a_small_score_stays_a_score_and_a_threshold_settles_any_doubt():
+    def small(p):
+        return p[:, 1] / 10 + 0.2
+
+    labels = [0, 1, 1, 1]
+    assert mg.decision_boundary(small, CORNERS, labels).accuracy == 0.75  # all are given class 1
+    assert mg.decision_boundary(small, CORNERS, labels, threshold=0.5).accuracy == 0.25
+    assert mg.decision_boundary(small, CORNERS, [0, 1, 0, 1], threshold=0.2).accuracy == 1
+    with pytest.raises(ValueError, match="threshold is a number"):
+        mg.decision_boundary(small, CORNERS, labels, threshold="0.5")
+    with pytest.raises(ValueError, match="this model has 2"):
+        mg.decision_boundary(nn.Identity(), CORNERS, labels, threshold=0.5)
 
 
 def classifier():
@@ -37,10 +104,12 @@ def classifier():
     return nn.Sequential(*layers), mg.randn(9, 2)
 
 
-def test_it_follows_training_without_changing_it(device):
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_it_follows_training_without_changing_it(device, is_wrapped):
     def train(shown):
         task = Task(classifier, device=device, lr=0.05)
-        view = mg.decision_boundary(task.model, task.x, task.y) if shown else None
+        model = (lambda points: task.model(points)) if is_wrapped else task.model
+        view = mg.decision_boundary(model, task.x, task.y) if shown else None
         with view or contextlib.nullcontext():
             for _ in range(30):
                 task.step()

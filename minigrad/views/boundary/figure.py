@@ -17,6 +17,9 @@ def boundary_figure(plane: Plane, regions: Regions, into: Figure | None = None) 
     figure.set_figwidth(5.4)
     outcome = f"{regions.accuracy:.1%} right" if regions.is_finite else "the model gives NaN or ∞"
     axes = style.dress(figure.add_subplot(), f"Step {regions.step:,}: {outcome}", "x[:, 0]", None)
+    if regions.threshold is not None:
+        reading = f"split at output {regions.threshold:g}"
+        axes.set_title(reading, loc="right", size=style.SMALL, color=MUTED)
     axes.set_ylabel("x[:, 1]", size=style.SMALL, color=MUTED)
     colors = np.array([to_rgb(color) for color in style.CLASS_HUES])[regions.classes]
     image = 1 - (1 - colors) * 0.32 * np.sqrt(regions.margins[..., None] / 255)

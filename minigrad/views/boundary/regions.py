@@ -1,7 +1,6 @@
 """Evaluate a classifier of 2-d points on a grid over the plane."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +13,24 @@ from minigrad.nn import Module
 from minigrad.ops.creation import as_tensor, tensor
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.grad_mode import no_grad
-from minigrad.runtime.observers import Observer, observed_only_by
+from minigrad.runtime.observers import Observer
+from minigrad.views.boundary.threshold import PROBABILITY, Evidence, evidence_of, sigmoid
+from minigrad.views.common.trial import trial
 from minigrad.views.race.racing import Range
 
 GRID = 64  # cells along each side
 MAX_CLASSES = 8
 MAX_POINTS = 1500  # of more, this many are drawn and scored
+
+
+@dataclass
+class Frame:
+    """A model's outputs at one step: a row for each cell, and then for each point."""
+
+    step: int
+    outputs: NDArray[np.float64]
+    is_finite: bool
+    evidence: Evidence | None  # for a single output
 
 
 @dataclass
@@ -31,6 +42,7 @@ class Regions:
     classes: NDArray[np.uint8]
     margins: NDArray[np.uint8]
     is_finite: bool
+    threshold: float | None  # for a single output
 
 
 class Plane:
@@ -52,46 +64,53 @@ class Plane:
         dtype = like.dtype if like.dtype.kind == "f" else dtypes.float32
         self._inputs = tensor(np.vstack([cells, self.points]), dtype=dtype, device=like.device)
 
-    def regions(self, step: int) -> Regions:
-        """The model's predictions now. This changes nothing in it."""
+    def frame(self, step: int) -> Frame:
+        """The model's outputs now. This changes nothing in it."""
         last_op = _LastOp()
-        with observed_only_by(last_op), no_grad(), _evaluating(self._model):
-            scores = _on_host(self._model(self._inputs)).astype(np.float64)
-        finite = np.nan_to_num(scores, posinf=1e300, neginf=-1e300)
-        probs = self._probabilities(finite, after_sigmoid=last_op.name == "sigmoid")
-        classes, (second, first) = probs.argmax(axis=1), np.sort(probs, axis=1)[:, -2:].T
-        cells = slice(GRID * GRID)
-        return Regions(
-            step,
-            accuracy=float(np.mean(classes[cells.stop :] == self.labels)),
-            classes=classes[cells].astype(np.uint8).reshape(GRID, GRID),
-            margins=np.rint(255 * (first - second)[cells]).astype(np.uint8).reshape(GRID, GRID),
-            is_finite=bool(np.isfinite(scores).all()),
-        )
-
-    def _probabilities(
-        self, scores: NDArray[np.float64], after_sigmoid: bool
-    ) -> NDArray[np.float64]:
-        """A row of class probabilities for each point, from logits or from probabilities."""
+        with trial(last_op, evaluating=True), no_grad():
+            outputs = _on_host(self._model(self._inputs)).astype(np.float64)
         count = len(self._inputs)
-        if scores.shape[:1] != (count,) or scores.ndim > 2 or scores.size > count * MAX_CLASSES:
+        if outputs.shape[:1] != (count,) or outputs.ndim > 2 or outputs.size > count * MAX_CLASSES:
             raise ValueError(
                 f"for {count} points the model must give {count} rows of 1 to {MAX_CLASSES} "
-                f"scores, but it gave the shape {scores.shape}."
+                f"scores, but it gave the shape {outputs.shape}."
             )
-        scores = scores.reshape(count, -1)
-        if scores.shape[1] == 1:
-            if after_sigmoid:
-                return np.hstack([1 - scores, scores])
-            scores = np.hstack([np.zeros_like(scores), scores])
-        elif scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1):
-            return scores
-        exps = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return exps / exps.sum(axis=1, keepdims=True)
+        is_finite, evidence = bool(np.isfinite(outputs).all()), None
+        if is_finite and outputs.size == count:
+            evidence = evidence_of(outputs.reshape(-1), self.labels, last_op.name)
+        return Frame(step, outputs.reshape(count, -1), is_finite, evidence)
+
+    def regions(self, frame: Frame, threshold: float | None) -> Regions:
+        """The classes that a frame's outputs stand for. A single one is split at `threshold`."""
+        outputs = np.nan_to_num(frame.outputs, posinf=1e300, neginf=-1e300)
+        if threshold is None:
+            classes, probs = outputs.argmax(axis=1), np.sort(_probabilities(outputs), axis=1)
+            margins = probs[:, -1] - probs[:, -2]
+        else:
+            single = outputs[:, 0]
+            prob = single.clip(0, 1) if threshold == PROBABILITY else sigmoid(single - threshold)
+            classes, margins = single > threshold, np.abs(2 * prob - 1)
+        cells = slice(GRID * GRID)
+        return Regions(
+            frame.step,
+            accuracy=float(np.mean(classes[cells.stop :] == self.labels)),
+            classes=classes[cells].astype(np.uint8).reshape(GRID, GRID),
+            margins=np.rint(255 * margins[cells]).astype(np.uint8).reshape(GRID, GRID),
+            is_finite=frame.is_finite,
+            threshold=threshold,
+        )
+
+
+def _probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A row of class probabilities for each point, from logits or from probabilities."""
+    if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1):
+        return scores
+    exps = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return exps / exps.sum(axis=1, keepdims=True)
 
 
 class _LastOp(Observer):
-    """One score may be a logit or a probability. Only the op that made it can tell us which."""
+    """Notes the op that made the model's output."""
 
     name = ""
 
@@ -122,17 +141,3 @@ def _check(points: NDArray[Any], labels: NDArray[Any]) -> None:
 def _around(values: NDArray[np.float64]) -> Range:
     room = 0.12 * float(np.ptp(values)) or 1.0
     return float(values.min()) - room, float(values.max()) + room
-
-
-@contextmanager
-def _evaluating(model: object) -> Iterator[None]:
-    """No dropout, no random numbers used up, and no change to batch norm's statistics."""
-    modules = list(model.modules()) if isinstance(model, Module) else []
-    modes = [module.training for module in modules]
-    try:
-        for module in modules:
-            module.training = False
-        yield
-    finally:
-        for module, mode in zip(modules, modes, strict=True):
-            module.training = mode

@@ -5,12 +5,14 @@ import { cursor, curve, hue } from "../charts/marks.js";
 import { player } from "../charts/player.js";
 import { axis, countAxis } from "../charts/scale.js";
 import { errorBox, h, svg } from "../common/dom.js";
-import { count } from "../common/format.js";
+import { count, number } from "../common/format.js";
 import { follow } from "../common/kernel.js";
 
 const HEIGHT = 340;
 const HELP = `Each region has the color of the class that the model gives to it.
 Paler color means less sure, so the boundary is the pale line between regions.`;
+const READING_HELP = `A point is given to class 1 where the model's output is above this number:
+0 for a score, and 0.5 for a probability. To choose it yourself, pass threshold=.`;
 
 // Blue and gold come first, being furthest apart. The shapes help where color does not.
 const CLASS_HUES = [0, 3, 2, 1, 4, 5, 6, 7];
@@ -38,16 +40,19 @@ function render({ model, el }) {
   const plane = new Chart({ title: "Decision boundary", help: HELP, height: HEIGHT, xLabel: null });
   const accuracy = new Chart({ title: "Points right", height: HEIGHT });
   const time = player("Frame", 4, () => redraw());
+  const reading = h("span.muted.reading", { title: READING_HELP });
   const problem = errorBox();
   el.append(
     h("div.boundary", plane.element, accuracy.element),
-    h("div.toolbar", time.elements),
+    h("div.toolbar", time.elements, reading),
     problem.element,
   );
 
   const redraw = redrawer(el, () => {
     const frame = frames[time.within(frames.length - 1)];
     accuracy.element.hidden = frames.length === 1;
+    reading.hidden = frame.threshold === null;
+    reading.textContent = `split at output ${number(frame.threshold)}`;
     drawPlane(plane, scene, frame);
     drawAccuracy(accuracy, frames, frame);
   });
@@ -60,7 +65,7 @@ function render({ model, el }) {
     redraw();
   }
 
-  const stop = follow(model, receive);
+  const { stop } = follow(model, receive);
   model.send({ command: "resend" });
   return stop;
 }
