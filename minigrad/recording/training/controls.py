@@ -6,7 +6,10 @@ Controls may be set from any thread; the loop reads them between steps.
 import math
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
+
+from minigrad.recording.training.model import WatchedModel
 
 _WAKE_SECONDS = 0.05  # a paused loop still has to hear messages and interrupts
 
@@ -31,13 +34,18 @@ class Controls:
         self.held_rate: float | None = None
         self._single_steps = threading.Semaphore(0)
 
+    @property
+    def wish(self) -> str | None:
+        """Whether the loop is to "stop" or "pause" when it can."""
+        return "stop" if self.stopping else "pause" if self.pausing else None
+
     def pause(self) -> None:
         """Wait after the next step."""
         self.pausing = True
 
     def resume(self) -> None:
-        """Go on."""
-        self.pausing = False
+        """Go on. Single steps that were still to come must not get past the next pause."""
+        self.pausing, self._single_steps = False, threading.Semaphore(0)
 
     def step(self) -> None:
         """Take one more step, and wait again."""
@@ -63,10 +71,62 @@ class Controls:
             meanwhile()
 
 
-def set_rate(groups: list[dict[str, Any]], rate: float) -> None:
-    """Give the first parameter group this rate, and keep the others in proportion to it."""
-    current = groups[0]["lr"]
-    if current != rate:
-        for group in groups[1:]:
-            group["lr"] = group["lr"] * rate / current if current else rate
-        groups[0]["lr"] = rate
+class RateOverride:
+    """Gives an optimizer the slider's rate for the length of one update.
+
+    Between updates it has the program's own rates. So a scheduler or a checkpoint never sees the
+    slider's, and letting go leaves what the program would have had.
+    """
+
+    def __init__(self, model: WatchedModel) -> None:
+        self._model = model
+        self._replaced: list[tuple[dict[str, Any], float, float]] = []  # group, its rate, ours
+        self._unwrap: Callable[[], object] | None = None
+
+    def own_rate(self) -> float | None:
+        """The program's rate for the first parameter group, even in the middle of an update."""
+        rates = [own for _, own, _ in self._replaced] or [
+            g["lr"] for g in self._model.rate_groups()
+        ]
+        return float(rates[0]) if rates else None
+
+    def apply(self, rate: float | None) -> None:
+        """Give the first parameter group this rate, and keep the others in proportion to it."""
+        self.undo()
+        if rate is None or not (groups := self._model.rate_groups()):
+            return
+        first = groups[0]["lr"]
+        self._replaced = [
+            (g, g["lr"], rate * float(g["lr"] / first if first else 1)) for g in groups
+        ]
+        for group, _, ours in self._replaced:
+            group["lr"] = ours
+
+    def apply_in_next_step(self, rate: float | None) -> None:
+        """For an optimizer that does not announce its steps, stand in for its next `step()`."""
+        self.undo()
+        if rate is None or not self._model.rate_groups():
+            return
+        attributes, step = vars(self._model.optimizer), self._model.optimizer.step
+
+        def step_at_rate(*args: Any, **kwargs: Any) -> Any:
+            self.apply(rate)
+            try:
+                return step(*args, **kwargs)
+            finally:
+                self.undo()
+
+        if "step" in attributes:
+            self._unwrap = partial(attributes.update, step=step)
+        else:
+            self._unwrap = partial(attributes.pop, "step", None)
+        attributes["step"] = step_at_rate
+
+    def undo(self) -> None:
+        """Put the program's rates back. If the update scaled ours, scale those alike."""
+        if self._unwrap:
+            self._unwrap()
+        for group, own, ours in self._replaced:
+            if ours:
+                group["lr"] = own if group["lr"] in (ours, own) else own * (group["lr"] / ours)
+        self._replaced, self._unwrap = [], None
