@@ -152,6 +152,14 @@ class Notebook(Tab):
         self._leave()
         self.open()
 
+    def reload(self):
+        """Load the page anew, with the same kernel, which may be busy. What is unsaved is lost."""
+        errors = list(self.errors)
+        self.page.once("dialog", lambda dialog: dialog.accept())
+        self.page.reload(wait_until="commit")
+        self.errors[:] = errors  # requests that were cut short by leaving are no fault
+        self.page.wait_for_selector(".jp-Notebook .jp-Cell")
+
     def _leave(self):
         errors = list(self.errors)
         self.page.goto("about:blank")

@@ -29,9 +29,17 @@ LEFT_OVER = re.compile(r"^(?:import|export)\b.*", re.MULTILINE)
 COMMENT = re.compile(r"^\s*(?://[^\n]*|/\*.*?\*/ *)$", re.MULTILINE | re.DOTALL)
 
 
-def esm(entry: str) -> str:
-    """The `_esm` of an anywidget that shows the view in `entry`, such as "graph/draw.js"."""
-    return f"export default {expression(entry)};"
+def esm(entry: str, initializer: str | None = None) -> str:
+    """The `_esm` of an anywidget that shows the view in `entry`, such as "graph/draw.js".
+
+    `initializer` is a module whose default export has the widget's `initialize`.
+    """
+    if initializer is None:
+        return f"export default {expression(entry)};"
+    modules: dict[str, str] = {}
+    _add(initializer, modules)
+    more = _joined(modules, f'modules["{initializer}"].view')
+    return f"export default {{ ...{expression(entry)}, ...{more} }};"
 
 
 @cache
@@ -43,8 +51,12 @@ def expression(entry: str) -> str:
     sheets = [(FOLDER / name).with_suffix(".css") for name in modules]
     css = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets if sheet.exists())
     view = f'modules["{THEME}"].themed(modules["{entry}"].view, {json.dumps(_compact(css))})'
+    return _joined(modules, view)
+
+
+def _joined(modules: dict[str, str], result: str) -> str:
     body = _compact("\n".join(modules.values()))
-    return f'(() => {{\n"use strict";\nconst modules = {{}};\n{body}\nreturn {view};\n}})()'
+    return f'(() => {{\n"use strict";\nconst modules = {{}};\n{body}\nreturn {result};\n}})()'
 
 
 def _add(name: str, modules: dict[str, str]) -> None:

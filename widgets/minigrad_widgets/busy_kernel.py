@@ -2,8 +2,9 @@
 
 A kernel handles one request at a time, so a click on Pause would wait until training is over.
 For the length of a run we stand at the kernel's door instead: we take the messages for our own
-widgets, and pass everything else on, in order. This leans on ipykernel's internals, so nothing
-else may depend on it. Where they are not as expected, `listen` says so and changes nothing.
+widgets, and the request of a reloaded page for all widgets, and pass everything else on, in order.
+This leans on the internals of ipykernel and ipywidgets, so nothing else may depend on it. Where
+they are not as expected, `listen` says so and changes nothing.
 
 ipykernel 7 reads its socket on a thread of its own, so messages arrive by themselves.
 ipykernel 6 reads it on the thread that is busy training, which must call `poll` now and then.
@@ -13,23 +14,35 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+
+from ipywidgets import Widget
 
 __all__ = ["listen", "poll", "stop_listening"]
 
 _READABLE = 1  # zmq.POLLIN
-_handlers: dict[str, Callable[[Any], None]] = {}
+_CONTROL = "jupyter.widget.control"  # the channel on which a new page asks for all widgets
 
 
-def listen(widget_id: str, handler: Callable[[Any], None]) -> bool:
-    """Give `handler` what the widget's views `send`. Return False if this kernel cannot.
+class _Handlers(NamedTuple):
+    on_message: Callable[[Any], None]
+    on_new_page: Callable[[], None]
 
-    The handler may run on another thread, so it should do no more than set flags.
+
+_handlers: dict[str, _Handlers] = {}
+
+
+def listen(
+    widget_id: str, on_message: Callable[[Any], None], on_new_page: Callable[[], None]
+) -> bool:
+    """Give `on_message` what the widget's views `send`. Return False if this kernel cannot.
+
+    `on_new_page` is called before a page is given the widgets. Both may run on another thread.
     """
     kernel = _kernel()
     if _usual_receiver(kernel) is None:
         return False
-    _handlers[widget_id] = handler
+    _handlers[widget_id] = _Handlers(on_message, on_new_page)
     _set_receiver(kernel, partial(_receive, kernel))
     return True
 
@@ -79,19 +92,33 @@ def _set_receiver(kernel: Any, receiver: Any) -> None:
 
 def _receive(kernel: Any, frames: list[Any]) -> Any:
     try:
-        widget_id, content = _custom_message(kernel.session, frames)
-        handler = _handlers[widget_id]
+        handle = _handling_of(kernel, _read(kernel.session, frames))
     except Exception:  # not ours, or not readable: either way the kernel knows what to do
         return _usual_receiver(kernel)(frames)
-    return handler(content)
+    return handle()
 
 
-def _custom_message(session: Any, frames: list[Any]) -> tuple[str, Any]:
-    """Read a message that a view sent with `model.send`, and raise for any other kind."""
+def _read(session: Any, frames: list[Any]) -> dict[str, Any]:
     _, parts = session.feed_identities(frames, copy=False)
     # This checks the signature. With `content=False` it leaves it unspent, for the kernel's turn.
     message = session.deserialize(parts, content=False, copy=False)
-    if message["msg_type"] != "comm_msg":
-        raise LookupError("not a widget's message")
-    body = session.unpack(message["content"])
-    return body["comm_id"], body["data"]["content"]
+    return message | {"content": session.unpack(message["content"])}
+
+
+def _handling_of(kernel: Any, message: dict[str, Any]) -> Callable[[], None]:
+    """What to do about a message that cannot wait. For any other, raise."""
+    match message["msg_type"], message["content"]:
+        case "comm_msg", {"comm_id": widget_id, "data": {"content": content}}:
+            return partial(_handlers[widget_id].on_message, content)
+        case "comm_open", {"target_name": target} if target == _CONTROL:
+            return partial(kernel.comm_manager.comm_open, None, None, message)
+        case "comm_msg", {"data": {"method": "request_states"}}:
+            # Not by way of the comm, which would run IPython's hooks for the end of a cell.
+            return partial(_welcome, Widget._handle_control_comm_msg, message)
+    raise LookupError("the message can wait")
+
+
+def _welcome(send_widgets: Callable[[Any], None], request: dict[str, Any]) -> None:
+    for handlers in list(_handlers.values()):
+        handlers.on_new_page()
+    send_widgets(request)

@@ -32,11 +32,12 @@ class LiveWidget(anywidget.AnyWidget):
     """
 
     state = traitlets.Dict().tag(sync=True)
+    place = traitlets.Dict().tag(sync=True)  # for a page that has been reloaded: see reload.js
 
     def __init__(
         self, entry: str, state: dict[str, Any], on_message: Callable[[Any], None]
     ) -> None:
-        self._esm = bundle.esm(entry)
+        self._esm = bundle.esm(entry, initializer="common/reload.js")
         super().__init__(state=state)
         self.on_msg(lambda _widget, content, _buffers: on_message(content))
         notebook.until_rerun(self.close)

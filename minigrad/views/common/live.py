@@ -3,6 +3,7 @@
 A thread sends what is new at intervals. So training spends no time on the view however fast it
 runs, and the last update arrives even if the loop then turns to something slow. Drawing takes a
 core from training, so once the first seconds are over, and the picture changes less, it slows down.
+With nothing new it sends a heartbeat, since only silence tells a view that its kernel is gone.
 """
 
 import sys
@@ -10,6 +11,8 @@ import threading
 import time
 import traceback
 from typing import Any, Protocol
+
+from minigrad.views.common.view import View
 
 UPDATE_SECONDS, LATER_UPDATE_SECONDS = 0.5, 1.0
 EARLY_UPDATES = 10
@@ -36,7 +39,7 @@ class LiveSource(Protocol):
 
 
 class LiveOutput:
-    """A widget that follows a `LiveSource`, between `start` and `stop`."""
+    """A widget that follows a `LiveSource`, between `start` and `finish`."""
 
     def __init__(self, source: LiveSource) -> None:
         from minigrad_widgets import busy_kernel
@@ -46,6 +49,7 @@ class LiveOutput:
         self.widget = LiveWidget(source.entry, source.update(whole=True) or {}, self._on_message)
         self.can_hear = False
         self._handle: Any = None
+        self._place: dict[str, Any] = {}
         self._thread: threading.Thread | None = None
         self._wake = threading.Event()
         self._wants_all = False
@@ -54,21 +58,23 @@ class LiveOutput:
 
     def listen(self) -> None:
         """Start hearing the view's commands, if this kernel allows it."""
-        self.can_hear = self._kernel.listen(self.widget.model_id, self._on_message)
+        self.can_hear = self._kernel.listen(
+            self.widget.model_id, self._on_message, self._on_new_page
+        )
 
     def start(self, show: bool) -> None:
         """Start sending updates, and with `show` put the widget in the cell's output."""
         from IPython.display import display
 
-        self.settle()
+        from minigrad_widgets import notebook
+
+        self._settle()
+        self.widget.place = {}
         if show:
+            self._place = {"cell": notebook.running_cell(), "output": notebook.output(self.widget)}
             self._handle = display(self.widget, display_id=True)
         self._thread = threading.Thread(target=self._keep_sending, name="minigrad", daemon=True)
         self._thread.start()
-
-    def settle(self) -> None:
-        """Put everything into the widget's state, where a view that opens later will find it."""
-        self.widget.state = self._source.update(whole=True) or {}
 
     def poll(self) -> None:
         """The training loop calls this often, for kernels that need its help to hear."""
@@ -76,19 +82,36 @@ class LiveOutput:
             self._polled_at = now
             self._kernel.poll()
 
-    def stop(self) -> None:
-        """Stop sending and listening."""
+    def finish(self, view: View, keep_widget: bool) -> None:
+        """Stop, and show `view` where the widget was, which would reopen as "model not found"."""
+        handle, self._handle = self._handle, None
+        try:
+            if handle:
+                output = view._repr_mimebundle_()  # before the heartbeat stops, as it may be slow
+                handle.update(output, raw=True)
+                if self.widget.place:  # a reloaded page ignores the handle
+                    self.widget.place = self._place | {"lasting": output}
+        finally:
+            self._stop()
+            if keep_widget or self.widget.place:
+                self._settle()
+            else:
+                self.widget.close()
+
+    def _stop(self) -> None:
         self._kernel.stop_listening(self.widget.model_id)
         thread, self._thread = self._thread, None
         self._wake.set()
         if thread:
             thread.join()
 
-    def replace_with(self, view: object) -> None:
-        """Show `view` where the widget was. A saved widget would reopen as "model not found"."""
-        handle, self._handle = self._handle, None
-        if handle:
-            handle.update(view)
+    def _settle(self) -> None:
+        """Put everything into the widget's state, where a view that opens later will find it."""
+        self.widget.state = self._source.update(whole=True) or {}
+
+    def _on_new_page(self) -> None:
+        if self._handle:
+            self.widget.place = self._place
 
     def _on_message(self, message: Any) -> None:
         if message == {"command": "resend"}:
@@ -99,6 +122,7 @@ class LiveOutput:
 
     def _keep_sending(self) -> None:
         count = sent = 0
+        has_failed = False
         while True:
             interval = UPDATE_SECONDS if sent < EARLY_UPDATES else LATER_UPDATE_SECONDS
             if self._wake.wait(interval) and self._thread:
@@ -112,9 +136,9 @@ class LiveOutput:
             whole = self._wants_all or (not self._has_answered and count.bit_count() == 1)
             self._wants_all = False
             try:
-                if update := self._source.update(whole):
-                    self.widget.send(update)
-                    sent += 1
+                update = None if has_failed else self._source.update(whole)
+                self.widget.send(update or {"heartbeat": True})
+                sent += bool(update)
             except Exception:
                 self.widget.send({"problem": f"The view has stopped.\n{traceback.format_exc()}"})
-                return
+                has_failed = True

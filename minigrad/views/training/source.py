@@ -22,6 +22,7 @@ class DashboardSource:
         self._feed = Feed(record)
         self._id = secrets.token_hex(8)
         self._problem: str | None = None
+        self._commands = 0  # heard so far, so that a view can tell when its own has arrived
         self.is_steerable = False
 
     def update(self, whole: bool) -> dict[str, Any] | None:
@@ -54,18 +55,20 @@ class DashboardSource:
                     raise ValueError(f"unknown command {message!r}")
         except Exception as error:
             self._problem = f"{type(error).__name__}: {error}"
+        self._commands += 1
 
     def _lock(self) -> Any:
         return self._recorder.lock if self._recorder else nullcontext()
 
     def _extras(self, live: bool) -> dict[str, Any]:
         recorder = self._recorder if live else None
-        groups = recorder.model.rate_groups() if recorder else []
         return {
             "id": self._id,
             "live": live,
             "steerable": live and self.is_steerable,
-            "rate": float(groups[0]["lr"]) if groups else None,
+            "commands": self._commands if live else 0,
+            "wish": recorder.controls.wish if recorder else None,
+            "rate": recorder.rate_override.own_rate() if recorder else None,
             "held_rate": recorder.controls.held_rate if recorder else None,
             "problem": self._problem if live else None,
         }

@@ -6,6 +6,8 @@ export default {
     const links = globalThis.minigradLinks;
     const name = model.get("name");
     links.set(name, model);
-    return () => links.delete(name);
+    const unlink = () => links.delete(name);
+    model.on("comm_live_update", unlink); // the kernel has been restarted
+    return unlink;
   },
 };
