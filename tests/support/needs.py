@@ -24,9 +24,14 @@ def module(name):
         missing(f"{name} is not installed")
 
 
+def program(*names):
+    """The path of a program that goes by any of these names."""
+    found = next(filter(None, map(shutil.which, names)), None)
+    return found or missing(f"{names[0]} is not on PATH")
+
+
 def chromium():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    return next(filter(None, map(shutil.which, names)), None) or missing("Chromium is not on PATH")
+    return program("chromium", "chromium-browser", "google-chrome")
 
 
 def full_data():

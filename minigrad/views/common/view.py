@@ -74,9 +74,8 @@ class View(ABC):
 
         notebook.until_rerun(notebook.history_eraser(self))
         answer = self._answerer()
-        if (
-            answer and "google.colab" in sys.modules
-        ):  # each output has a frame, out of a link's reach
-            return notebook.output(self.widget) | page.picture(self._preview(), repr(self))
+        if answer and "google.colab" in sys.modules:  # its outputs cannot share a link
+            data, metadata = self.widget._repr_mimebundle_(**options)
+            return data | page.picture(self._preview(), repr(self)), metadata
         model = {"state": self._state(), "link": answer and notebook.link(answer)}
         return page.output(self._entry, model, self._preview(), repr(self))

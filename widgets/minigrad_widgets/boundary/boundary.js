@@ -3,7 +3,7 @@
 import { Chart, redrawer } from "../charts/chart.js";
 import { cursor, curve, hue } from "../charts/marks.js";
 import { player } from "../charts/player.js";
-import { axis, countAxis } from "../charts/scale.js";
+import { axis, countAxis, linearAxis } from "../charts/scale.js";
 import { errorBox, h, svg } from "../common/dom.js";
 import { count, number } from "../common/format.js";
 import { follow } from "../common/kernel.js";
@@ -71,7 +71,8 @@ function render({ model, el }) {
 }
 
 function drawPlane(chart, { xlim, ylim, points, labels, grid }, frame) {
-  chart.draw(axis(...xlim), axis(...ylim), ({ x, y, left, right, top, bottom }) => {
+  const [across, up] = [xlim, ylim].map((limits) => axis(...limits, linearAxis(limits).label));
+  chart.draw(across, up, ({ x, y, left, right, top, bottom }) => {
     const box = { x: left, y: top, width: right - left, height: bottom - top };
     const marks = CLASS_HUES.map((color, label) => {
       const own = points.filter((_, i) => labels[i] === label);

@@ -51,7 +51,8 @@ function render({ model, el }) {
 }
 
 function drawMap(chart, { axes, xlim, ylim, contours }, racers, step) {
-  chart.draw(axis(...xlim), axis(...ylim), ({ left, right, top, bottom }) => {
+  const [across, up] = [xlim, ylim].map((limits) => axis(...limits, linearAxis(limits).label));
+  chart.draw(across, up, ({ left, right, top, bottom }) => {
     const [width, height] = [right - left, bottom - top];
     // Unlike the frame's own scales these go on past the edges, where the inner picture cuts off.
     const share = (value, [low, high]) => Math.min(Math.max((value - low) / (high - low), -99), 99);
