@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.recording.training.controls import Controls, StopTraining, set_rate
+from minigrad.recording.training.controls import Controls, RateOverride, StopTraining
 from minigrad.recording.training.curves import Curves
 from minigrad.recording.training.evidence.checkups import Checkups
 from minigrad.recording.training.forward import ForwardGraph
@@ -39,6 +39,7 @@ class Recorder(Observer):
         self.model, self.record = model, record
         self.lock = threading.RLock()
         self.controls, self.guard = Controls(), ErrorGuard(record)
+        self.rate_override = RateOverride(model)
         self.probes = list(SAMPLE_PROBES)
         self.between_steps: Callable[[], None] = lambda: None  # also called all through a pause
         self._transfers = TransferBatch()
@@ -65,6 +66,7 @@ class Recorder(Observer):
     def finish(self, status: Status) -> None:
         """Stop observing, and complete the record."""
         self.__exit__()
+        self.rate_override.undo()
         self.record.status = status
         self._search(self.checkups.catch_up, True)
         self.checkups.counter.switch(on=False)
@@ -143,6 +145,7 @@ class Recorder(Observer):
             if not self.model.announces_steps:
                 self._begin_update()
                 self._count_step()
+                self.rate_override.apply_in_next_step(self._held_rate)
 
     def on_step_start(self, optimizer: Any) -> None:
         if self.checkups.counter.is_on:
@@ -157,6 +160,7 @@ class Recorder(Observer):
         self._search(self.checkups.after_step, optimizer)
         if optimizer is self.model.optimizer and self._is_updating:
             self._count_step()
+            self.rate_override.undo()
             self._apply_controls(was_sampled=self._end_update())
 
     # The parts of a step
@@ -206,8 +210,7 @@ class Recorder(Observer):
     def _begin_update(self) -> None:
         self._is_updating = True
         held = self.controls.held_rate
-        if held is not None and (groups := self.model.rate_groups()):
-            set_rate(groups, held)
+        self.rate_override.apply(held)
         if held != self._held_rate:
             self._held_rate = held
             text = "rate released" if held is None else f"rate {held:g}"

@@ -236,15 +236,8 @@ class Run(ChartedView):
         live.start(show=self._show)
 
     def _close_dashboard(self, live: LiveOutput) -> None:
-        live.stop()
-        try:
-            live.replace_with(self)
-        finally:
-            if self._shares_widget:
-                live.settle()
-            else:
-                self._live = None
-                live.widget.close()
+        self._live = live if self._shares_widget else None
+        live.finish(self, keep_widget=self._shares_widget)
 
     def _recorder_for(self, action: str) -> Recorder:
         if self._recorder is None:

@@ -25,7 +25,7 @@ function render({ model, el }) {
   const timeline = new Timeline(() => redraw());
   const choices = rememberedChoices(model.get("state").run.id, timeline.changed);
   const parts = [
-    header(timeline, send),
+    header(timeline, send, () => connection.isAlive),
     findingsPanel(timeline, choices),
     lossPanel(timeline, choices),
     tabs(timeline, choices, send),
@@ -46,10 +46,10 @@ function render({ model, el }) {
     if (timeline.receive(update)) hasAsked = false;
     else catchUp();
   };
-  const stop = follow(model, receive);
+  const connection = follow(model, receive, timeline.changed);
   if (choices.cursor) timeline.pin(timeline.sampleNear(choices.cursor));
   if (timeline.run.live) catchUp();
-  return stop;
+  return connection.stop;
 }
 
 // What the reader has chosen outlives the view, since a still one replaces it when the run ends.
