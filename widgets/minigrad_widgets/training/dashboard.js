@@ -26,7 +26,7 @@ function render({ model, el }) {
   const choices = rememberedChoices(model.get("state").run.id, timeline.changed);
   const parts = [
     heading(timeline),
-    header(timeline, send),
+    header(timeline, send, () => connection.isAlive),
     findingsPanel(timeline, choices),
     lossPanel(timeline, choices),
     tabs(timeline, choices, send),
@@ -47,10 +47,10 @@ function render({ model, el }) {
     if (timeline.receive(update)) hasAsked = false;
     else catchUp();
   };
-  const stop = follow(model, receive);
+  const connection = follow(model, receive, timeline.changed);
   if (choices.cursor) timeline.pin(timeline.sampleNear(choices.cursor));
   if (timeline.run.live) catchUp();
-  return stop;
+  return connection.stop;
 }
 
 // A page has no cell above it to say which run it shows.
