@@ -1,18 +1,21 @@
-"""The check: compare an answer with the solution, and then with each known wrong answer."""
+"""The check: compare an attempt with the solution's, and then with each known wrong answer's.
 
+No student's code runs here, so marking does this outside the student's process.
+"""
+
+import functools
 import inspect
-import linecache
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from minigrad.course import slips, values
 from minigrad.course.feedback import Diagnosis, Failure, PartResult
-from minigrad.course.guard import COURSE, Call, Guard
 from minigrad.course.result import Status
-from minigrad.course.running import Case, arguments_of, cases_of, isolated, run
+from minigrad.course.running import arguments_of, attempt, cases_of, isolated, run
 from minigrad.course.showing import show, show_pair
-from minigrad.course.spec import Outcome, Spec
+from minigrad.course.spec import Attempt, ForbiddenCall, Outcome, Spec
 
+SPARE_ITEMS = 5000  # a judge is not shown a result that is this much larger than ten right ones
 UNFINISHED = NotImplementedError.__name__
 
 Place: TypeAlias = tuple[int, str]  # a case's number, and a part of its result
@@ -42,11 +45,20 @@ Mismatches: TypeAlias = dict[Place, Mismatch]
 class Suite:
     """One exercise's cases for one seed, with the right results."""
 
+    @isolated()
     def __init__(self, exercise: Spec, seed: int) -> None:
         self.exercise = exercise
-        self.seed = seed % len(exercise.recording.outcomes) if exercise.recording else seed
-        self.cases = cases_of(exercise, self.seed)
-        self.expected = self.known(0, exercise.reference)
+        if recording := exercise.recording:
+            self.recorded = recording.outcomes[seed % len(recording.outcomes)]
+            self.seed = recording.first_seed + seed % len(recording.outcomes)
+            self.right = Attempt(
+                tuple(self.recorded[0]),
+                tuple(ForbiddenCall(name, True) for name in recording.trial_calls),
+                returns_none=True,  # it is not recorded, and must not be held against an answer
+            )
+        else:
+            self.seed, self.right = seed, attempt(exercise, exercise.reference, seed)
+        self.cases, self.expected = cases_of(exercise, self.seed), self.right.outcomes
         for outcome in self.expected:
             if outcome.error:
                 raise RuntimeError(
@@ -55,13 +67,17 @@ class Suite:
                 )
         self.parts = [self.split(outcome.value, i) for i, outcome in enumerate(self.expected)]
 
-    def known(self, number: int, answer: Any) -> list[Outcome]:
+    @functools.cached_property
+    def wrong(self) -> list[list[Outcome]]:
+        """The outcomes of each misconception."""
         if self.exercise.recording:
-            return self.exercise.recording.outcomes[self.seed][number]
-        return self.outcomes(answer)
+            return self.recorded[1:]
+        answers = [known.answer for known in self.exercise.misconceptions]
+        return [[run(self.exercise, answer, case) for case in self.cases] for answer in answers]
 
-    def outcomes(self, answer: Any, guard: Guard | None = None) -> list[Outcome]:
-        return [run(self.exercise, answer, case, guard) for case in self.cases]
+    @functools.cached_property
+    def known_mismatches(self) -> list[Mismatches]:
+        return list(map(self.mismatches, self.wrong))
 
     def split(self, value: Any, number: int) -> dict[str, Any]:
         if self.exercise.judge_function:
@@ -75,14 +91,16 @@ class Suite:
                 if outcome.error:
                     found[number, name] = Mismatch(error=outcome.error, message=outcome.message)
                 elif judge := self.exercise.judge_function:
-                    if complaint := self.complaint(judge, actual, self.cases[number]):
+                    if complaint := self.complaint(judge, actual, number):
                         found[number, name] = Mismatch(actual, message=complaint)
                 elif not values.same(actual, self.parts[number][name], self.exercise.tolerance):
                     found[number, name] = Mismatch(actual)
         return found
 
-    def complaint(self, judge: Callable[..., str | None], result: Any, case: Case) -> str | None:
-        arguments = arguments_of(self.exercise, case)
+    def complaint(self, judge: Callable[..., str | None], result: Any, number: int) -> str | None:
+        if values.size_of(result) > SPARE_ITEMS + 10 * values.size_of(self.expected[number].value):
+            return f"the result is far too large: {values.size_of(result):,} items"
+        arguments = arguments_of(self.exercise, self.cases[number])
         try:
             return judge(result, *arguments)
         except (TypeError, ValueError, LookupError, AttributeError):
@@ -99,18 +117,16 @@ class Suite:
 
 
 @isolated()
-def check(exercise: Spec, answer: Any, seed: int) -> Verdict:
-    suite = Suite(exercise, seed)
-    if not exercise.is_by_hand and not callable(answer):
-        name, kind = exercise.answer_name, values.kind_of(values.freeze(answer))
+def assess(suite: Suite, tried: Attempt) -> Verdict:
+    outcomes = tried.outcomes
+    if tried.not_callable:
+        name, kind = suite.exercise.answer_name, tried.not_callable
         return Verdict("error", f"Pass {name} itself, without calling it. This is {kind}.")
-    guard = _guard(exercise, answer)
-    outcomes = suite.outcomes(answer, guard)
-    if call := _forbidden_call(suite, guard):
-        text = linecache.getline(call.file, call.line).strip()
-        where = f" Line {call.line}: {text}" if text and not _is_ours(call, exercise) else ""
-        summary = f"Your answer calls {call.name}, which does the work for you.{where}"
-        return Verdict("forbidden", summary)
+    if len(outcomes) != len(suite.cases):
+        raise ValueError(f"there are {len(outcomes)} results for {len(suite.cases)} cases")
+    if call := _forbidden_call(suite, tried):
+        summary = f"Your answer calls {call.name}, which does the work for you. {call.line}"
+        return Verdict("forbidden", summary.rstrip())
     if all(map(_is_blank, outcomes)):
         line = outcomes[0].line.partition(":")[0]
         return Verdict("untouched", f"Not written yet{f' ({line})' * bool(line)}.")
@@ -123,42 +139,21 @@ def check(exercise: Spec, answer: Any, seed: int) -> Verdict:
         "error" if outcomes[first].error else "failed",
         _summary(suite, mismatches),
         suite.credit(mismatches),
-        _diagnose(suite, mismatches) or _slips(suite, answer, outcomes, first),
+        _diagnose(suite, mismatches) or _slips(suite, tried, first),
         _failure(suite, first, outcomes[first], mismatches),
     )
 
 
-def _guard(exercise: Spec, answer: Any) -> Guard:
-    own = [] if exercise.is_by_hand or answer is exercise.reference else [exercise.reference]
-    return Guard([*exercise.forbidden, *(x for x in own if inspect.isfunction(x))])
-
-
-def _is_ours(call: Call, exercise: Spec) -> bool:
-    return call.file == exercise.file or call.file.startswith(COURSE)
-
-
-def _forbidden_call(suite: Suite, guard: Guard) -> Call | None:
+def _forbidden_call(suite: Suite, tried: Attempt) -> ForbiddenCall | None:
     """A trial may use what students may not. It then does so with the solution too."""
-    exercise = suite.exercise
-    if theirs := [call for call in guard.calls if not _is_ours(call, exercise)]:
-        return theirs[0]
-    if not guard.calls:
-        return None
-    allowed = trial_calls(suite)
-    return next((call for call in guard.calls if call.name not in allowed), None)
-
-
-def trial_calls(suite: Suite) -> Sequence[str]:
-    if suite.exercise.recording:
-        return suite.exercise.recording.trial_calls
-    guard = _guard(suite.exercise, None)
-    suite.outcomes(suite.exercise.reference, guard)
-    return sorted({call.name for call in guard.calls})
+    allowed = {call.name for call in suite.right.calls}
+    calls = sorted(tried.calls, key=lambda call: call.is_by_trial)
+    return next((x for x in calls if not (x.is_by_trial and x.name in allowed)), None)
 
 
 def _is_blank(outcome: Outcome) -> bool:
     entries = outcome.value.values() if isinstance(outcome.value, dict) else ()
-    is_empty_table = bool(entries) and all(entry is values.BLANK for entry in entries)
+    is_empty_table = bool(entries) and all(map(values.is_blank, entries))
     return outcome.error == UNFINISHED or is_empty_table
 
 
@@ -182,8 +177,7 @@ def _summary(suite: Suite, mismatches: Mismatches) -> str:
 def _diagnose(suite: Suite, mismatches: Mismatches) -> tuple[Diagnosis, ...]:
     """The misconceptions whose every mismatch the answer shares. One that is all of it wins."""
     found: list[tuple[Diagnosis, set[Place]]] = []
-    for number, known in enumerate(suite.exercise.misconceptions, 1):
-        theirs = suite.mismatches(suite.known(number, known.answer))
+    for known, theirs in zip(suite.exercise.misconceptions, suite.known_mismatches, strict=True):
         if _explains(suite, theirs, mismatches):
             found.append((Diagnosis(known.code, known.message), set(theirs)))
     named: list[Diagnosis] = []
@@ -220,13 +214,14 @@ def _alike(suite: Suite, known: Mismatch, mismatch: Mismatch) -> bool:
     return values.same(mismatch.value, known.value, suite.exercise.tolerance)
 
 
-def _slips(suite: Suite, answer: Any, outcomes: list[Outcome], first: int) -> tuple[Diagnosis, ...]:
-    exercise = suite.exercise
+def _slips(suite: Suite, tried: Attempt, first: int) -> tuple[Diagnosis, ...]:
+    exercise, outcomes = suite.exercise, tried.outcomes
     if exercise.is_by_hand:  # "twice the right number" would give it away
-        return ()
+        wrong = [mismatch.value for mismatch in suite.mismatches(outcomes).values()]
+        return (slips.IN_QUOTES,) * any(map(slips.is_quoted_numbers, wrong))
     if slips.TENSOR_KEYWORD.search(outcomes[first].message):
         return (slips.MIXED_SPELLING,)
-    if _forgets_to_return(suite, answer, outcomes[first], first):
+    if _forgets_to_return(suite, tried, outcomes[first]):
         return (slips.RETURNED_NONE,)
     if exercise.judge_function:
         return ()
@@ -238,23 +233,10 @@ def _slips(suite: Suite, answer: Any, outcomes: list[Outcome], first: int) -> tu
     return slips.diagnose(results, exercise.tolerance)
 
 
-def _forgets_to_return(suite: Suite, answer: Any, outcome: Outcome, number: int) -> bool:
-    exercise = suite.exercise
-    if exercise.recording or not (exercise.trial_function and inspect.isfunction(answer)):
-        return not outcome.error and outcome.value is None
-
-    def returns_none(function: Callable[..., Any]) -> bool:
-        """A trial hides what the function itself returned, so listen in on it."""
-        results = []
-
-        def noted(*arguments: Any, **options: Any) -> Any:
-            results.append(function(*arguments, **options))
-            return results[-1]
-
-        run(exercise, noted, suite.cases[number])
-        return any(result is None for result in results)
-
-    return returns_none(answer) and not returns_none(exercise.reference)
+def _forgets_to_return(suite: Suite, tried: Attempt, outcome: Outcome) -> bool:
+    if tried.returns_none and not suite.right.returns_none:
+        return True
+    return not outcome.error and outcome.value is None
 
 
 def _failure(suite: Suite, number: int, outcome: Outcome, mismatches: Mismatches) -> Failure:

@@ -11,22 +11,29 @@ import json
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import msgspec
+import numpy as np
+
 import minigrad as mg
 from minigrad import Tensor
-from minigrad.course import source, style
-from minigrad.course.assembly import accuracy_of
+from minigrad.course import lab_findings, source, style
 from minigrad.course.exercise import Exercise, Thing
 from minigrad.course.feedback import Failure
 from minigrad.course.registry import find, is_marking
 from minigrad.course.result import Result
 from minigrad.course.running import fresh_unless_given, isolated, seed_all, students_line
+from minigrad.course.spec import Attempt, Outcome
 from minigrad.course.verifying import answer_from
+from minigrad.runtime.observers import unobserved
 
 if TYPE_CHECKING:
     from minigrad.views.training.dashboard import Run
 
 EXAMPLE_STUDENT = "student-01"
 TRAINING_DIGITS = 2000
+# A sound program may learn slowly. So `fit` is called again until the training digits are learned.
+MAX_FITS, LEARNED = 6, 0.9
+TRAINING_SEED = 0  # whatever the check's seed, so that the notebook and the marking train alike
 
 
 class Bug(NamedTuple):
@@ -58,6 +65,16 @@ class Investigation(NamedTuple):
         return loss
 
 
+class Training(NamedTuple):
+    """What a check takes from a program. The test digits' labels are not needed to make it."""
+
+    student: str = ""
+    stamp: str = ""  # that ties the program to the id which it was made for
+    diagnosis: str = ""
+    predictions: tuple[int, ...] = ()
+    shows_bug: bool = False
+
+
 class Lab(Exercise):
     """Its solution is a module with `student`, `diagnosis`, `loss`, `make_optimizer` and `fit`."""
 
@@ -66,7 +83,9 @@ class Lab(Exercise):
         self.bugs, self.accuracy = tuple(bugs), accuracy
         suspects = "\n".join(f"| `{bug.name}` | {bug.meaning} |" for bug in sorted(bugs))
         self.prompt += (
-            f"\n\nMended, it reads at least {accuracy:.0%} of the test digits. Two thirds of the "
+            f"\n\nIts `fit` is called until it reads {LEARNED:.0%} of the training digits, "
+            f"{MAX_FITS} times at most. "
+            f"Mended, it then reads at least {accuracy:.0%} of the test digits. Two thirds of the "
             "points are for mending it, and one third for setting `diagnosis` to the right one of "
             f"these:\n\n| Diagnosis | Meaning |\n|:--|:--|\n{suspects}"
         )
@@ -79,9 +98,18 @@ class Lab(Exercise):
         self.healthy = solution
         return solution
 
+    def _digest(self, student: str) -> bytes:
+        return hashlib.sha256(f"{self.id}/{student.strip().casefold()}".encode()).digest()
+
+    def _stamp(self, student: str) -> str:
+        return self._digest(student)[:3].hex()
+
     def bug_of(self, student: str) -> Bug:
-        key = f"{self.id}/{student.strip().casefold()}".encode()
-        return self.bugs[int.from_bytes(hashlib.sha256(key).digest()) % len(self.bugs)]
+        return self.bugs[int.from_bytes(self._digest(student)) % len(self.bugs)]
+
+    def _call(self, student: str) -> str:
+        quoted = json.dumps(student, ensure_ascii=False)
+        return f'{self.answer_name} = course.lab("{self.id}", student={quoted})'
 
     def program(self, student: str, mended: bool = False) -> str:
         """The source that this student gets, or what it should become."""
@@ -94,13 +122,18 @@ class Lab(Exercise):
             text = text.replace('diagnosis = ""', f'diagnosis = "{bug.name}"')
         else:
             text = text.replace(bug.right, bug.wrong)
-        return text.replace('student = ""', f"student = {json.dumps(student, ensure_ascii=False)}")
+        lines = [
+            f"# Not your id? Run this in place of the cell: {self._call('...')}",
+            f"student = {json.dumps(student, ensure_ascii=False)}",
+            f'stamp = "{self._stamp(student)}"',
+        ]
+        return text.replace('student = ""', "\n    ".join(lines))
 
     @property
     def starter(self) -> str:
         return (
             "# Put your student id between the quotes and run this cell, to get your program.\n"
-            f'{self.answer_name} = course.lab("{self.id}", student="")'
+            + self._call("")
         )
 
     @property
@@ -118,31 +151,58 @@ class Lab(Exercise):
     def check(self, answer: Any, seed: int | None = None) -> Result:
         """Train the program briefly. It must learn, and `watch` must no longer see its bug."""
         seed = fresh_unless_given(seed)
+        return self._assess(seed, self._attempt(answer, seed))
+
+    def _attempt(self, answer: Any, seed: int) -> Attempt:
         student = getattr(answer, "student", "")
         if answer is NotStarted:
-            return self._zero("untouched", "Not started: give your student id first.", seed)
+            return Attempt()
         if not isinstance(answer, type) or not isinstance(student, str) or not student.strip():
+            return Attempt(not_callable="no program")
+        stamp, diagnosis = (str(getattr(answer, name, "")) for name in ("stamp", "diagnosis"))
+        training, printed = Training(student.strip(), stamp, diagnosis), io.StringIO()
+        try:
+            # nbgrader gives no points to a cell that writes to stderr, as a progress bar does.
+            with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+                predictions, shows_bug = _test(answer, self.bug_of(student))
+        except (Exception, SystemExit) as error:
+            kind, line = type(error).__name__, students_line(error, self.file)
+            return Attempt((Outcome(training._asdict(), kind, str(error)[:500], line),))
+        training = training._replace(predictions=tuple(predictions.tolist()), shows_bug=shows_bug)
+        return Attempt((Outcome(training._asdict()),))
+
+    def _assessor(self, seed: int) -> Callable[[Attempt], Result]:
+        return functools.partial(self._assess, seed)
+
+    def _assess(self, seed: int, tried: Attempt) -> Result:
+        if tried.not_callable:
             summary = f"Pass the class {self.answer_name}, with your id in its `student`."
             return self._zero("error", summary, seed)
-        bug, start = self.bug_of(student), f"The program of {student.strip()}"
-        try:
-            with isolated(), mg.enable_grad(), contextlib.redirect_stdout(io.StringIO()):
-                seed_all(seed)
-                accuracy, is_seen = _test(answer, bug)
-        except (Exception, SystemExit) as error:
-            failure = Failure(
-                error=f"{type(error).__name__}: {error}"[:500], line=students_line(error, self.file)
+        if not tried.outcomes:
+            return self._zero("untouched", "Not started: give your student id first.", seed)
+        outcome = tried.outcomes[0]
+        training = msgspec.convert([outcome.value[name] for name in Training._fields], Training)
+        student = training.student
+        if training.stamp not in ("", self._stamp(student)):  # the first release made none
+            summary = (
+                "This program was made for another id, and each id has a bug of its own. Put the "
+                f"old id back, or get the new program: run `{self._call(student)}`."
             )
+            return self._zero("error", summary, seed)
+        bug, start = self.bug_of(student), f"The program of {student}"
+        if outcome.error:
+            failure = Failure(error=f"{outcome.error}: {outcome.message}", line=outcome.line)
             result = self._zero("error", f"{start} does not run.", seed)
             return dataclasses.replace(result, failure=failure)
 
+        if training.shows_bug:
+            return self._zero("failed", f"{start} still has its bug.", seed)
+        accuracy = _share_right(training.predictions, _sample()[3])
         start += f" reads {accuracy:.1%} of the test digits"
         if accuracy < self.accuracy:
             return self._zero("failed", f"{start}, short of {self.accuracy:.0%}.", seed)
-        if is_seen:
-            return self._zero("failed", f"{start}, but its bug is still there.", seed)
         # The diagnosis is judged only now, so that trying every one finds no bug.
-        if str(getattr(answer, "diagnosis", "")).strip().lower() != bug.name:
+        if training.diagnosis.strip().lower() != bug.name:
             result = self._zero(
                 "failed", f"{start}: mended. `diagnosis` does not name the bug.", seed
             )
@@ -161,23 +221,44 @@ def _sample() -> tuple[Tensor, ...]:
     return images[:, 0] * 255, labels.clone(), test[0][:, 0] * 255, test[1]
 
 
-def _train(program: type, watch: Callable[..., Any]) -> Investigation:
-    pixels, labels, test_pixels, test_labels = _sample()
+def _train(
+    program: type, watch: Callable[..., Any], is_enough: Callable[[Any], bool] = lambda run: False
+) -> tuple[Any, Any]:
+    """The trained model, and its run."""
+    pixels, labels, *_ = _sample()
     by_class = labels.argsort(stable=True)  # as data often comes
-    model: Any = program()
-    optimizer = model.make_optimizer()
-    with watch(model, optimizer) as run:
-        model.fit(optimizer, pixels[by_class], labels[by_class])
-    return Investigation(model, run, accuracy_of(model, test_pixels.clone(), test_labels.clone()))
+    with isolated(), mg.enable_grad():
+        seed_all(TRAINING_SEED)
+        model: Any = program()
+        optimizer = model.make_optimizer()
+        with watch(model, optimizer) as run:
+            for _ in range(MAX_FITS):
+                model.train().fit(optimizer, pixels[by_class], labels[by_class])
+                if is_enough(run) or _share_right(_predict(model, pixels), labels) >= LEARNED:
+                    break
+    return model, run
 
 
-def _test(program: type, bug: Bug) -> tuple[float, bool]:
-    """The accuracy, and whether `watch` still sees the bug."""
-    if not bug.finding:
-        return _train(program, lambda *_: contextlib.nullcontext()).accuracy, False
-    others = [code for code in mg.diagnose.codes() if code != bug.finding]
-    trial = _train(program, functools.partial(mg.watch, show=False, every=1000, silence=others))
-    return trial.accuracy, bool(trial.run.findings)
+def _predict(model: Any, pixels: Tensor) -> np.ndarray:
+    with unobserved(), mg.no_grad():
+        model.eval()
+        return mg.cat([model(batch.clone()).argmax(1) for batch in pixels.split(100)]).numpy()
+
+
+def _share_right(predictions: Any, labels: Tensor) -> float:
+    is_complete = np.shape(predictions) == tuple(labels.shape)
+    return float(np.mean(np.asarray(predictions) == labels.numpy())) if is_complete else 0.0
+
+
+def _test(program: type, bug: Bug) -> tuple[np.ndarray, bool]:
+    """The predictions for the test digits, and whether `watch` still sees the bug."""
+    if bug.finding:
+        others = [code for code in mg.diagnose.codes() if code != bug.finding]
+        watch = functools.partial(mg.watch, show=False, every=1000, silence=others)
+        model, run = _train(program, watch, is_enough=lambda run: bool(run.findings))
+    else:
+        model, run = _train(program, lambda *_: contextlib.nullcontext())
+    return _predict(model, _sample()[2]).ravel(), bool(bug.finding and run.findings)
 
 
 def lab(exercise: str, student: str) -> type:
@@ -204,7 +285,9 @@ def investigate(program: type, findings: bool = False) -> Investigation | None:
     if program is NotStarted:
         print("Give your student id in the cell above first.")
         return None
-    silence = [] if findings else mg.diagnose.codes()
-    trial = _train(program, functools.partial(mg.watch, every=5, silence=silence))
-    print(f"It reads {trial.accuracy:.0%} of the test digits right.")
-    return trial
+    with lab_findings.detectors():
+        silence = [] if findings else mg.diagnose.codes()
+        model, run = _train(program, functools.partial(mg.watch, every=10, silence=silence))
+    accuracy = _share_right(_predict(model, _sample()[2]), _sample()[3])
+    print(f"It reads {accuracy:.0%} of the test digits right.")
+    return Investigation(model, run, accuracy)

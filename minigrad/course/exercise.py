@@ -15,8 +15,8 @@ from typing import Any, TypeVar, overload
 from minigrad.course import checking, lessons, source, values
 from minigrad.course.parts import SLOTS
 from minigrad.course.result import Result, Status
-from minigrad.course.running import fresh_unless_given
-from minigrad.course.spec import Cases, Misconception, Spec
+from minigrad.course.running import attempt, fresh_unless_given
+from minigrad.course.spec import Attempt, Cases, Misconception, Spec
 
 Thing = TypeVar("Thing", bound=Callable[..., Any])
 
@@ -81,6 +81,7 @@ class Exercise(Spec):
         self.hints, self.hints_shown = tuple(hints), 0
         self.givens: list[Any] = []
         self.adapters: dict[str, Callable[[Any], Any]] = {}
+        self._namespace = frame.f_globals
         frame.f_globals.setdefault("__exercises__", []).append(self)
 
     def solution(self, solution: Thing) -> Thing:
@@ -169,7 +170,19 @@ class Exercise(Spec):
         """Try an answer on random cases, fresh unless seeded. It shows and saves nothing."""
         self._require_complete()
         seed = fresh_unless_given(seed)
-        status, summary, credit, misconceptions, failure = checking.check(self, answer, seed)
+        suite = checking.Suite(self, seed)
+        return self._result(suite, seed, self._attempt(answer, suite.seed))
+
+    def _attempt(self, answer: Any, seed: int) -> Attempt:
+        """The half of a check that runs the answer."""
+        return attempt(self, answer, seed)
+
+    def _assessor(self, seed: int) -> Callable[[Attempt], Result]:
+        """The other half, which is ready for any number of attempts with this seed."""
+        return functools.partial(self._result, checking.Suite(self, seed), seed)
+
+    def _result(self, suite: checking.Suite, seed: int, tried: Attempt) -> Result:
+        status, summary, credit, misconceptions, failure = checking.assess(suite, tried)
         score = math.floor(self.points * credit * 100 + 1e-9) / 100
         return dataclasses.replace(
             self._zero(status, summary, seed),

@@ -137,8 +137,8 @@ recurrent = Lab(
     from its last hidden state. The data is the same, and again there is one bug.
     """,
     hints=[
-        "Gradient flow shows the gradient of the hidden state at each time step. Does it reach "
-        "back to the first strip, at a sensible size?",
+        "Does the loss fall, stall or jump? In Gradient flow, does every parameter get a gradient, "
+        "`cell.weight_hh` too? Are the gradients of like size, and do the weights move?",
         "In Layers, is the hidden state stuck at -1 and 1? In Graph, does every strip lead to the "
         "loss?",
         LAST_HINT.format("StripReader"),

@@ -100,10 +100,11 @@ def view(exercises: Iterable[Exercise]) -> style.Page:
     saved = Progress()
     earlier = dict(saved.entries)
     current = {exercise.id: saved.of(exercise) for exercise in exercises}
-    entries = [*current.values(), *(x for id, x in earlier.items() if id not in current)]
-    # A teacher may have handed out only some of the notebooks.
-    handed_out = {path.stem for path in folder().glob("*.ipynb")} & {x.lesson for x in entries}
-    entries = [x for x in entries if x.lesson in handed_out or x.attempts or not handed_out]
+    everything = current | {id: x for id, x in earlier.items() if id not in current}
+    handed_out = _handed_out(everything)
+    entries = [
+        x for id, x in everything.items() if id in handed_out or x.attempts or not handed_out
+    ]
     entries.sort(key=lambda entry: entry.lesson)
 
     lines, rows = [], []
@@ -122,6 +123,22 @@ def view(exercises: Iterable[Exercise]) -> style.Page:
         "\n".join([f"{done}, {_points(entries)}", advice, "", *lines]),
         style.card(style.BLUE if todo else style.GREEN, done, _points(entries), body),
     )
+
+
+def _handed_out(entries: dict[str, Entry]) -> set[str]:
+    """A teacher may have set only some of the lessons, or only some of a lesson's exercises."""
+    paths = list(folder().glob("*.ipynb"))
+    ids = {id for path in paths for id in _listed_in(path)} & entries.keys()
+    # A notebook that has lost its metadata still has its lesson's name.
+    lessons = {path.stem for path in paths} - {entries[id].lesson for id in ids}
+    return ids | {id for id, entry in entries.items() if entry.lesson in lessons}
+
+
+def _listed_in(notebook: Path) -> set[str]:
+    try:
+        return set(json.loads(notebook.read_bytes())["metadata"]["minigrad"]["exercises"])
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return set()
 
 
 def _points(entries: list[Entry]) -> str:

@@ -59,6 +59,11 @@ def is_bundled(exercise: Exercise) -> bool:
     return exercise.file.startswith(COURSE)
 
 
+def checks_file(exercise: Exercise) -> str:
+    """Each lesson has its own, so that one week's handout can be copied over another's."""
+    return f"{Path(exercise.file).stem}_{exercise.lesson}.py"
+
+
 def notebook(exercises: Sequence[Exercise], form: Form) -> dict[str, Any]:
     lesson = exercises[0].lesson
     _require_distinct_names(exercises)
@@ -110,7 +115,7 @@ def _require_distinct_names(exercises: Sequence[Exercise]) -> None:
 
 def _setup(exercises: Sequence[Exercise]) -> str:
     imports = dict.fromkeys(exercise.imports for exercise in exercises if exercise.imports)
-    files = dict.fromkeys(Path(x.file).name for x in exercises if not is_bundled(x))
+    files = dict.fromkeys(checks_file(x) for x in exercises if not is_bundled(x))
     loads = [f"course.load({json.dumps(name, ensure_ascii=False)})" for name in files]
     return "\n".join([source.PREAMBLE, *imports]) + ("\n\n" + "\n".join(loads) + ";") * bool(loads)
 

@@ -1,7 +1,9 @@
 """Run one answer on one case, leaving the student's session as it was."""
 
 import contextlib
+import inspect
 import io
+import linecache
 import os
 import random
 import traceback
@@ -13,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import minigrad as mg
-from minigrad.course.guard import COURSE, Guard, is_library
-from minigrad.course.spec import Outcome, Spec
-from minigrad.course.values import freeze
+from minigrad.course.guard import COURSE, Call, Guard, is_library
+from minigrad.course.spec import Attempt, ForbiddenCall, Outcome, Spec
+from minigrad.course.values import freeze, kind_of
 from minigrad.runtime.observers import unobserved
 
 MAX_PRINTED = 1000
@@ -78,6 +80,39 @@ class _Printed(io.StringIO):
     def write(self, text: str) -> int:
         super().write(text[: max(0, MAX_PRINTED - self.tell())])
         return len(text)
+
+
+@isolated()
+def attempt(exercise: Spec, answer: Any, seed: int) -> Attempt:
+    """Run an answer on every case. This needs neither the solution nor the judge."""
+    if not exercise.is_by_hand and not callable(answer):
+        return Attempt(not_callable=kind_of(freeze(answer)))
+    guard = Guard([*exercise.forbidden, *filter(inspect.isfunction, [exercise.reference])])
+    cases = cases_of(exercise, seed)
+    outcomes = tuple(run(exercise, answer, case, guard) for case in cases)
+    calls = tuple(_forbidden(call, exercise) for call in guard.calls)
+    return Attempt(outcomes, calls, _returns_none(exercise, answer, cases[0]))
+
+
+def _forbidden(call: Call, exercise: Spec) -> ForbiddenCall:
+    if call.file == exercise.file or call.file.startswith(COURSE):
+        return ForbiddenCall(call.name, is_by_trial=True)
+    text = linecache.getline(call.file, call.line).strip()
+    return ForbiddenCall(call.name, False, f"Line {call.line}: {text}" if text else "")
+
+
+def _returns_none(exercise: Spec, answer: Any, case: Case) -> bool:
+    """A trial hides what the function itself returned, so listen in on it."""
+    if not (exercise.trial_function and inspect.isfunction(answer)):
+        return False
+    results = []
+
+    def noted(*arguments: Any, **options: Any) -> Any:
+        results.append(answer(*arguments, **options))
+        return results[-1]
+
+    run(exercise, noted, case)
+    return any(result is None for result in results)
 
 
 def run(exercise: Spec, answer: Any, case: Case, guard: Guard | None = None) -> Outcome:

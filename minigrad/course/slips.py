@@ -25,7 +25,18 @@ MIXED_SPELLING = Diagnosis(
     "This looks like a NumPy array. Where a tensor says `dim` and `keepdim`, an array says `axis` "
     "and `keepdims`.",
 )
+IN_QUOTES = Diagnosis(
+    "general/in_quotes",
+    "An entry has numbers in quotes, which makes them text. Leave the quotes out.",
+)
+QUOTED_NUMBERS = re.compile(r"[-+(\[\s.]*\d[-+\d\s.,e/()\[\]]*")
 TENSOR_KEYWORD = re.compile(r"unexpected keyword argument '(dim|keepdim)'")
+
+
+def is_quoted_numbers(entry: Any) -> bool:
+    if isinstance(entry, list | tuple):
+        return any(map(is_quoted_numbers, entry))
+    return isinstance(entry, str) and bool(QUOTED_NUMBERS.fullmatch(entry))
 
 
 def diagnose(results: Sequence[tuple[Parts, Parts]], tolerance: float) -> tuple[Diagnosis, ...]:

@@ -27,11 +27,27 @@ class Outcome(NamedTuple):
     printed: str = ""
 
 
+class ForbiddenCall(NamedTuple):
+    name: str
+    is_by_trial: bool  # and not by the answer's own code
+    line: str = ""
+
+
+class Attempt(NamedTuple):
+    """What an answer did. It is made where the answer runs, and may be judged elsewhere."""
+
+    outcomes: tuple[Outcome, ...] = ()  # one for each case
+    calls: tuple[ForbiddenCall, ...] = ()
+    returns_none: bool = False  # which a trial would hide
+    not_callable: str = ""  # what the answer is instead
+
+
 class Recording(NamedTuple):
     """What a check needs to know of a solution and of wrong answers whose code is withheld."""
 
     outcomes: Sequence[list[list[Outcome]]]  # by seed, then the solution and each misconception
     trial_calls: Sequence[str]
+    first_seed: int
 
 
 @dataclass(eq=False, repr=False)

@@ -6,6 +6,7 @@ may be light or dark. A color never stands without a sign or a word.
 
 import re
 import sys
+from collections.abc import Iterable
 from html import escape
 from typing import Any, NamedTuple
 
@@ -69,6 +70,11 @@ def table(rows: list[list[str]], padding: str = "3px 28px 3px 0") -> str:
 
 def plural(count: float, noun: str) -> str:
     return f"{count:g} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def notebook_shell() -> Any:

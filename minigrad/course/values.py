@@ -1,6 +1,7 @@
 """What an answer returned, as plain data that can be compared, shown and saved."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Real
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from minigrad import Tensor, Value
 
 MAX_ITEMS = 100_000  # an endless generator must not hang the check
 MAX_DEPTH = 12
+MAX_BITS = 4096  # Python refuses to print a much longer whole number
 FLOAT32_TOLERANCE = 1e-4
 MIN_SCALE = 1e-3  # next to zero, a relative tolerance would refuse every rounding error
 
@@ -34,6 +36,8 @@ def freeze(thing: Any, depth: int = 0) -> Any:
     if isinstance(thing, np.ndarray | np.generic):
         is_numeric = thing.dtype.kind in "biuf"
         return np.array(thing) if is_numeric else freeze(thing.tolist(), depth + 1)
+    if isinstance(thing, int) and thing.bit_length() > MAX_BITS:
+        return Opaque("a huge number")
     if thing is None or isinstance(thing, bool | int | float | str | Opaque):
         return thing
     if thing is ...:
@@ -48,6 +52,53 @@ def freeze(thing: Any, depth: int = 0) -> Any:
     if isinstance(thing, Set):
         return sorted(items, key=repr)
     return tuple(items) if isinstance(thing, tuple) else items
+
+
+def is_blank(value: Any) -> bool:
+    return isinstance(value, Opaque) and value == BLANK
+
+
+def pack(value: Any) -> Any:
+    """A frozen value as JSON can hold it."""
+    if isinstance(value, np.ndarray):
+        value = value.astype(float) if value.itemsize > 8 else value
+        return {"array": [value.ravel().tolist(), value.dtype.name, value.shape]}
+    if isinstance(value, Opaque):
+        return {"opaque": value.description}
+    if isinstance(value, dict):
+        return {"dict": {key: pack(item) for key, item in value.items()}}
+    if isinstance(value, tuple):
+        return {"tuple": [pack(item) for item in value]}
+    return [pack(item) for item in value] if isinstance(value, list) else value
+
+
+def unpack(value: Any) -> Any:
+    """The reverse of `pack`. Whoever wrote the JSON, the result is plain data."""
+    match value:
+        case {"array": [numbers, str(dtype), shape]} if np.dtype(dtype).kind in "biuf":
+            return np.array(numbers, dtype).reshape(shape)
+        case {"opaque": str(description)}:
+            return Opaque(description)
+        case {"dict": dict(items)}:
+            return {key: unpack(item) for key, item in items.items()}
+        case {"tuple": list(items)}:
+            return tuple(map(unpack, items))
+        case list():
+            return list(map(unpack, value))
+        case dict():
+            raise ValueError("it holds something that is no result")
+    return value
+
+
+def size_of(value: Any) -> int:
+    """How many items a frozen value holds."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return 1 + sum(map(size_of, value))
+    if isinstance(value, np.ndarray):  # even an empty one may have many rows
+        return math.prod(max(size, 1) for size in value.shape)
+    return len(value) if isinstance(value, str) else 1
 
 
 def as_numbers(value: Any) -> np.ndarray | None:

@@ -301,6 +301,8 @@ def not_a_tensor(name: str, wanted: str, argument: Any) -> DTypeError:
             "Recurrent and attention layers return a pair, as a DataLoader does: write "
             "output, _ = ... To join several tensors, use mg.stack."
         )
+        if len(argument) == 1:
+            fix = "It holds one tensor. Unpack it with a comma, as in (x,) = ctx.saved_tensors."
     elif kind.__module__.startswith("torch"):
         fix = "That is PyTorch's: convert it with mg.tensor(x.detach().numpy())."
     article = "an" if kind.__name__[0] in "aeiou" or kind is ndarray else "a"

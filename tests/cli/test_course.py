@@ -67,7 +67,7 @@ def test_the_two_sets_differ_in_the_answer_cells_alone(starters, tmp_path):
 
 
 def test_a_teachers_solutions_reach_no_file(homework):
-    names = ["homework.ipynb", "own_exercises.py", "own_exercises.results"]
+    names = ["homework.ipynb", "own_exercises_homework.py", "own_exercises_homework.results"]
     assert sorted(path.name for path in homework.iterdir()) == names
     handed_out = "".join((homework / name).read_text(encoding="utf-8") for name in names[:2])
     for secret in ["100480", "np.tanh", "lowered", "peak", "np.exp", "b.T", "done", ".sign()"]:
@@ -76,11 +76,11 @@ def test_a_teachers_solutions_reach_no_file(homework):
 
 
 def test_the_checks_that_students_get_agree_with_the_teachers(homework):
-    for copy in registry.read(homework / "own_exercises.py"):
+    for copy in registry.read(homework / "own_exercises_homework.py"):
         original = own(copy.id.removeprefix("own_"))
         cells = [answer_from(original, cell) for cell in (original.solved, original.starter)]
         for answer in (*cells, *(known.answer for known in original.misconceptions)):
-            ours, theirs = original.check(answer, 3), copy.check(answer, 3)
+            ours, theirs = original.check(answer, recording.FIRST_SEED + 3), copy.check(answer, 3)
             assert (theirs.feedback, theirs.score) == (ours.feedback, ours.score)
             assert theirs.version == ours.version
 
@@ -97,35 +97,16 @@ def test_a_student_can_work_through_a_teachers_notebook(homework, tmp_path, monk
     assert eval(work["progress"], names).text.startswith("1 of 5 exercises passed, 2 of 10 points")
 
 
-def test_reads_results_of_version_1(tmp_path):
-    for name in ("handed_out_v1.txt", "handed_out_v1.results"):
-        shutil.copy(FILES / name, tmp_path / name.replace(".txt", ".py"))
-    [exercise] = registry.read(tmp_path / "handed_out_v1.py")
-    assert exercise.check(lambda x: x + x)
+@pytest.mark.parametrize("stem", ["handed_out_v1", "handed_out_v2"])
+def test_reads_results_of_every_version(tmp_path, stem):
+    shutil.copy(FILES / f"{stem}.txt", tmp_path / f"{stem}.py")
+    shutil.copy(FILES / f"{stem}.results", tmp_path)
+    [exercise] = registry.read(tmp_path / f"{stem}.py")
+    assert all(exercise.check(lambda x: x + x, seed) for seed in range(20))
     assert exercise.check(lambda x: x * x).misconceptions[0].message == "You squared it."
-    (tmp_path / "handed_out_v1.results").write_bytes(b"cut short")
+    (tmp_path / f"{stem}.results").write_bytes(b"cut short")
     with pytest.raises(ValueError, match="Get both files from your teacher again"):
-        registry.read(tmp_path / "handed_out_v1.py")
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        ("@shares.solution\n", "", "shares.solution(row_shares)\n"),
-        ("scores(rng, size) + 1000", "row_shares(scores(rng, size)) + 1000", ""),
-    ],
-)
-def test_refuses_a_file_whose_solution_cannot_be_cut_out(tmp_path, capsys, monkeypatch, change):
-    monkeypatch.setattr(recording, "SEEDS", 1)
-    old, new, end = change
-    text = FILE.read_text(encoding="utf-8").partition("product = ")[0]
-    (tmp_path / "mine.py").write_text(text.replace(old, new) + end, encoding="utf-8")
-    assert (
-        main(["course", str(tmp_path / "out"), "--exercises", str(tmp_path / "mine.py"), *OWN[2:]])
-        == 1
-    )
-    assert "cannot be handed out without the solutions" in capsys.readouterr().err
-    assert not (tmp_path / "out").exists()
+        registry.read(tmp_path / f"{stem}.py")
 
 
 def test_writing_again_changes_nothing_and_keeps_work(tmp_path, capsys):

@@ -1,22 +1,20 @@
+import re
 from collections import Counter
 
 import pytest
 
-from minigrad import course
+from minigrad import course, diagnose
+from minigrad.course import debugging
 from minigrad.course.labs import dense, recurrent
 from minigrad.course.verifying import answer_from
+from tests.course.lab_sweep import CLASS, MENDS, mended, student_with
 
-CLASS = [f"student-{number:02}" for number in range(1, 201)]
 LABS = pytest.mark.parametrize("lab", [dense, recurrent], ids=lambda lab: lab.id)
 BUGS = [
     pytest.param(lab, bug, id=f"{lab.id}-{bug.name}")
     for lab in (dense, recurrent)
     for bug in lab.bugs
 ]
-
-
-def student_with(lab, name):
-    return next(student for student in CLASS if lab.bug_of(student).name == name)
 
 
 def check(lab, source):
@@ -37,7 +35,7 @@ def test_every_bug_costs_all_points_even_if_it_is_named(lab, bug):
     assert bug.name not in program
     result = check(lab, program.replace('diagnosis = ""', f'diagnosis = "{bug.name}"'))
     assert (result.status, result.score) == ("failed", 0)
-    assert "short of 75%" in result.summary
+    assert result.summary.endswith("still has its bug." if bug.finding else "short of 75%.")
 
 
 @LABS
@@ -61,7 +59,7 @@ def test_working_round_a_bug_does_not_mend_it():
     program = program.replace("optim.SGD(", "optim.Adam(").replace("0.1, momentum=0.5", "0.003")
     result = check(dense, program)
     assert result.score == 0
-    assert result.summary.endswith("its bug is still there.")
+    assert result.summary.endswith("still has its bug.")
 
 
 def test_a_program_that_raises_gets_its_line():
@@ -77,3 +75,87 @@ def test_investigating_keeps_the_findings_back_until_asked(capsys):
     trial = course.investigate(program, findings=True)
     assert trial.run.findings[0].code == "missing-zero-grad"
     assert trial.loss().requires_grad
+
+
+def test_every_bug_has_three_mends():
+    for lab in (dense, recurrent):
+        assert all(len(set(mended(lab, bug))) == 3 for bug in lab.bugs)
+    assert sum(map(len, MENDS.values())) == len(BUGS)
+
+
+@pytest.mark.parametrize(
+    ("lab", "name", "mend"),
+    [
+        (dense, "rate-too-low", "lr=0.01"),
+        (dense, "identical-units", "std=0.01"),
+        (dense, "unscaled-input", "127.5"),
+        (dense, "cut-graph", "self.fc2(x.clone())"),
+        (recurrent, "saturated-state", "std=0.01"),
+        (recurrent, "sorted-batches", "np.random"),
+    ],
+    ids=lambda value: getattr(value, "id", value),
+)
+def test_a_sensible_mend_passes_with_a_margin(lab, name, mend, monkeypatch):
+    """A slice of `python -m tests.course.lab_sweep`."""
+    bug = next(bug for bug in lab.bugs if bug.name == name)
+    (program,) = (program for program in mended(lab, bug) if mend in program)
+    monkeypatch.setattr(debugging, "TRAINING_SEED", len(name))
+    result = check(lab, program)
+    assert result.score == 3
+    assert float(re.search(r"([\d.]+)%", result.summary)[1]) > 79
+
+
+def test_the_notebook_and_the_marking_train_alike():
+    program = dense.program("s1012").replace("flatten(pixels,", "flatten(pixels / 127.5 - 1,")
+    answer = answer_from(dense, program.replace('diagnosis = ""', 'diagnosis = "unscaled-input"'))
+    results = [dense.check(answer, seed) for seed in (None, None, 0, 1)]
+    assert {(result.score, result.summary) for result in results} == {(3, results[0].summary)}
+
+
+def test_a_progress_bar_does_not_reach_stderr_where_nbgrader_would_give_0(capsys):
+    program = "from tqdm import tqdm\n" + dense.solved.replace("in range(3)", "in tqdm(range(3))")
+    assert course.mark(dense, answer_from(dense, program)) == 3
+    assert capsys.readouterr().err == ""
+
+
+def test_a_changed_id_says_how_to_get_its_program():
+    assert 'DenseReader = course.lab("dense_lab", student="...")' in dense.solved
+    result = check(dense, dense.solved.replace('"student-01"', '"student-02"'))
+    assert (result.status, result.score) == ("error", 0)
+    again = re.search("`(.*)`", result.summary)[1]
+    assert answer_from(dense, again).student == "student-02"
+
+
+FIRST_FINDING = {
+    "rate-too-high": "lr-too-high",
+    "rate-too-low": "lr-too-low",
+    "dead-units": "dead-units",
+    "forgotten-state": "no-memory",
+    "wrong-time-step": "no-memory",
+    "mixed-batch": "batch-mixing",
+    "saturated-state": "large-recurrent-weights",
+    "no-update": "missing-backward",
+}
+
+
+@pytest.mark.parametrize(("lab", "bug"), BUGS)
+def test_each_hint_points_to_something_on_the_screen(lab, bug, monkeypatch):
+    monkeypatch.setattr(debugging, "MAX_FITS", 1 + (bug.name == "rate-too-low"))
+    codes = diagnose.codes()
+    run = course.investigate(answer_from(lab, lab.program(student_with(lab, bug.name))), True).run
+    assert run.findings[0].code == (bug.finding or FIRST_FINDING[bug.name])
+    assert diagnose.codes() == codes
+
+    record, hints = run.record, " ".join(lab.hints)
+    sample = record.samples[-1]
+    panels = {"Gradient flow": sample.sizes, "Layers": sample.activations, "Graph": record.graphs}
+    assert set(re.findall(r"In ([A-Z][a-z ]+),", hints)) == panels.keys()
+    assert all(panels.values()) and run.history["loss"]
+    assert set(re.findall(r"`(\w+\.\w+)`", hints)) <= sample.sizes.keys()
+    assert "time step" not in hints  # that chart is empty where no state is handed on
+    assert lab is dense or "cell" in sample.activations
+
+
+def test_a_healthy_program_gets_no_finding():
+    for lab in (dense, recurrent):
+        assert course.investigate(answer_from(lab, lab.solved), findings=True).run.findings == []

@@ -5,6 +5,7 @@ import pytest
 
 from minigrad import course
 from minigrad.course import Exercise
+from minigrad.course.verifying import answer_from
 
 
 def slips(solution, answer):
@@ -69,3 +70,19 @@ def test_numbers_worked_by_hand_are_not_given_away():
     exercise = Exercise("made", title="Made", prompt="", lesson="tests")
     exercise.numbers({"a": [3, 4], "b": [5, 6]})
     assert exercise.check({"a": [6, 8], "b": [-5, -6]}).misconceptions == ()
+
+
+@pytest.mark.parametrize("typed", ["[4, 5]", "(4, 5)", ["4", "5"], "4,5"])
+def test_a_shape_in_quotes(typed):
+    exercise = course.catalog()["shapes_by_hand"]
+    assert exercise.check(exercise.reference | {"x @ w": [4, 5]})
+    assert "Leave the quotes out" in messages(exercise.id, exercise.reference | {"x @ w": typed})
+
+
+def test_saved_tensors_that_are_not_unpacked():
+    exercise = course.catalog()["swish"]
+    cell = exercise.solved.replace("(x, s)", "(x)").replace(
+        "x, s = ctx.saved_tensors", "x = ctx.saved_tensors; s = mg.sigmoid(x)"
+    )
+    error = exercise.check(answer_from(exercise, cell)).failure.error
+    assert "(x,) = ctx.saved_tensors" in error and "ecurrent" not in error

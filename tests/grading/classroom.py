@@ -1,9 +1,14 @@
 """A teacher's file of three exercises, and ways to write what students hand in."""
 
+import contextlib
+import csv
 import io
 import json
 import textwrap
 import zipfile
+from types import SimpleNamespace
+
+from minigrad.cli import main
 
 TEACHERS_FILE = """
 import numpy as np
@@ -100,3 +105,34 @@ def damaged(content, rng):
         at = rng.randrange(len(changed))
         changed[at : at + rng.choice([0, 1, 1, 1, 9])] = rng.randbytes(1)
     return bytes(changed)
+
+
+def grade(*words):
+    with (
+        contextlib.redirect_stdout(io.StringIO()) as out,
+        contextlib.redirect_stderr(io.StringIO()) as err,
+    ):
+        status = main(["grade", *map(str, words)])
+    return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
+
+
+def rows(path, encoding="utf-8-sig"):
+    with open(path, encoding=encoding, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def scores(path):
+    found = {}
+    for row in rows(path):
+        found.setdefault(row["submission"], []).append(float(row["score"]))
+    return found
+
+
+def answered(handout, **answers):
+    """The bytes of a notebook that was handed out, with these answers filled in."""
+    document = json.loads(handout.read_bytes())
+    for one in document["cells"]:
+        about = one["metadata"]["minigrad"]
+        if about["role"] == "answer" and about["exercise"] in answers:
+            one["source"] = answers[about["exercise"]]
+    return json.dumps(document).encode()

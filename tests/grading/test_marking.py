@@ -1,6 +1,5 @@
 """The bundled exercises in the grader's hands, and the choice of what to mark."""
 
-import threading
 from dataclasses import replace
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from minigrad.cli.lessons import shipped_lessons
 from minigrad.course import catalog, notebooks
 from minigrad.course.grading import pages, records, sheets
-from minigrad.course.grading.answers import Settings, mark_notebook
+from minigrad.course.grading.answers import Marker, Settings
 from minigrad.course.grading.cells import Cell, read_notebook
 from minigrad.course.grading.marking import Marked, Report, grade
 from minigrad.course.grading.process import Cancelled
@@ -60,6 +59,14 @@ def test_solved_notebooks_earn_all_and_untouched_ones_nothing(tmp_path):
     ]
 
 
+def test_every_solved_notebook_earns_full_marks_when_confined(tmp_path):
+    needs.module("psutil")
+    files = {f"s-1/{lesson}.ipynb": written(lesson, "solved") for lesson in LESSONS}
+    (marked,) = grade([write(tmp_path, files)], Settings()).marked
+    assert len(marked.results) == len(CATALOG)
+    assert [result.feedback for result in marked.results if not result.passed] == []
+
+
 def test_the_lesson_in_place_of_its_exercises_is_named_and_not_marked(tmp_path):
     lesson = shipped_lessons() / "03_tensors.ipynb"
     write(tmp_path, {"s-1/renamed.ipynb": lesson.read_bytes(), "s-2/x.ipynb": notebook("pass")})
@@ -81,17 +88,17 @@ def test_a_lesson_that_was_played_with_is_still_the_lesson_until_it_has_answers(
 
 def test_a_cancelled_run_does_not_wait_for_its_worker():
     needs.module("psutil")
-    exercise, cancel = exercises_of(LESSONS[0])[0], threading.Event()
-    cancel.set()
+    marker = Marker(exercises := exercises_of(LESSONS[0]), Settings())
+    marker.cancel.set()
     with pytest.raises(Cancelled):
-        mark_notebook(read_notebook(notebook("pass")), {}, [exercise], Settings(), cancel)
+        marker.mark((Cell(1, "pass"),), {}, exercises)
 
 
 def test_a_sheet_is_recognised_without_its_metadata():
     exercise = exercises_of(LESSONS[2])[1]
     for source in (f'course.check("{exercise.id}", mine)', exercise.solved):
         bare = read_notebook(notebook(PREAMBLE, source, ids=None))
-        assert sheets.exercises_found([bare], CATALOG) == exercises_of(LESSONS[2])
+        assert sheets.exercises_to_mark([bare], CATALOG) == (exercises_of(LESSONS[2]), [])
     uploads = [Upload(("s-1", "mine.ipynb"), bare)]
     assert sheets.notebooks_for(LESSONS[2], uploads, CATALOG, LESSONS) == uploads
     assert sheets.notebooks_for(LESSONS[0], uploads, CATALOG, LESSONS) == []
@@ -99,7 +106,7 @@ def test_a_sheet_is_recognised_without_its_metadata():
 
 def test_lessons_and_exercises_are_chosen_by_number_or_name():
     last = exercises_of(LESSONS[-1])[-1]
-    chosen = sheets.exercises_chosen([last.id, "2", f"{LESSONS[0]}.ipynb"], CATALOG)
+    chosen, _ = sheets.exercises_to_mark([], CATALOG, [last.id, "2", f"{LESSONS[0]}.ipynb"])
     assert chosen == [*exercises_of(LESSONS[0]), *exercises_of("02_backpropagation"), last]
 
 

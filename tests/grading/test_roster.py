@@ -1,6 +1,7 @@
 import pytest
 
-from minigrad.course.grading.roster import candidates, read_roster
+from minigrad.course.grading.matching import match
+from minigrad.course.grading.roster import read_roster
 from minigrad.course.grading.submissions import Submission
 
 CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Sheet 1 (77)
@@ -26,8 +27,12 @@ def roster(tmp_path):
     return read
 
 
-def found(students, *submission):
-    return [student.id or student.name for student in candidates(Submission(*submission), students)]
+def student_of(roster, text, *account):
+    return match([Submission(text, text, *account)], roster)[0].student
+
+
+def found(*arguments):
+    return (student := student_of(*arguments)) and student.id
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -45,38 +50,40 @@ def found(students, *submission):
     ids=range(7),
 )
 def test_rosters_as_people_save_them(roster, text, encoding):
-    one, two = students = roster(text, encoding)
+    one, two = (students := roster(text, encoding)).students
     for name in ("Étudiant One", "oneetudiant", "sheet3_etudiant-one_final"):
-        assert candidates(Submission(name), students) == [one]
-    assert candidates(Submission("Two, Student"), students) == [two]
-    assert candidates(Submission("Student Three"), students) == []
+        assert student_of(students, name) is one
+    assert student_of(students, "Two, Student") is two
+    assert student_of(students, "Student Three") is None
 
 
 def test_canvas_gradebook(roster):
     students = roster(CANVAS)
-    assert len(students) == 3
-    assert found(students, "oneétudiant", "4401", "Canvas") == ["4401"]
-    assert found(students, "renamed", "4401", "Canvas") == ["4401"]
-    assert found(students, "twinstudent (4403)", "4403", "Canvas") == ["4403"]
-    assert found(students, "s-two") == found(students, "a002_sheet") == ["4402"]
-    assert found(students, "Student Twin") == ["4402", "4403"]
+    assert len(students.students) == 3
+    assert found(students, "oneétudiant", "4401", "Canvas") == "4401"
+    assert found(students, "renamed", "4401", "Canvas") == "4401"
+    assert found(students, "twinstudent", "4403", "Canvas") == "4403"
+    assert found(students, "s-two") == found(students, "a002_sheet") == "4402"
+    assert found(students, "Student Twin") is None
+    assert found(students, "oneétudiant", "4477", "Canvas") is None
 
 
 def test_moodle_worksheet(roster):
     students = roster(MOODLE)
-    assert found(students, "Student Twin (503)", "503", "Moodle") == ["Participant 503"]
-    assert found(students, "Participant (501)", "501", "Moodle") == ["Participant 501"]
-    assert found(students, "s-two") == ["Participant 502"]
+    assert found(students, "Student Twin", "503", "Moodle") == "Participant 503"
+    assert found(students, "Participant", "501", "Moodle") == "Participant 501"
+    assert found(students, "s-two@example.org") == "Participant 502"
+    assert found(students, "s-two") is None
+    assert found(students, "Group B", "502", "Moodle") is None
 
 
 def test_nobody_gets_another_students_marks(roster):
     students = roster("id,name\n1,Student One\n501,Student Two\nstudent-1,A\nstudent-11,B\n")
-    assert found(students, "Somebody Else", "501", "Moodle") == []
-    assert found(students, "Student One", "501", "Canvas") == ["1"]
-    assert found(students, "Student One Junior", "7", "Moodle") == []
-    assert found(students, "Student One (7)", "7", "Moodle") == []
-    assert found(students, "sheet_1") == found(students, "student-12") == []
-    assert found(students, "student-1_1") == ["student-1"]
+    assert found(students, "Somebody Else", "501", "Moodle") is None
+    assert found(students, "Student One", "501", "Canvas") == "1"
+    assert found(students, "Student One Junior", "7", "Moodle") is None
+    assert found(students, "sheet_1") is found(students, "student-12") is None
+    assert found(students, "student-1_1") == "student-1"
 
 
 @pytest.mark.parametrize(

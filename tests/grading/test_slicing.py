@@ -71,6 +71,20 @@ NOTEBOOKS = {
         TIMES_K,
     ],
     "a branch not taken": ["k = 2\nif False:\n    k = 3", TIMES_K],
+    "a builtin that is hidden and then freed": [
+        "sum = ran()",
+        "del sum",
+        answer("def double(x): return sum([x, x])"),
+    ],
+    "a builtin that is freed with care": [
+        "sum = 0\ntry:\n    del sum\nexcept NameError:\n    pass",
+        answer("def double(x): return sum([x, x])"),
+    ],
+    "a name that a function sets": [
+        "k = 0\ndef set_up():\n    global k\n    k = 2",
+        "set_up()",
+        TIMES_K,
+    ],
     "a star import": ["from operator import *", answer("def double(x): return add(x, x)")],
     "a main guard": [answer("if __name__ == '__main__':\n    def double(x): return 2 * x")],
     "annotations that name nothing": [answer("def double(x: Array) -> Array: return 2 * x")],

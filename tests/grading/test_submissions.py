@@ -25,9 +25,10 @@ LAYOUTS = {
     "one loose notebook": (["s-1.ipynb"], {"s-1": 1}),
     "saved again": (
         ["s-1.ipynb", "s-1 (1).ipynb", "s-1-Copy1.ipynb", "s-2.ipynb.txt"],
-        {"s-1": 3, "s-2": 1},
+        {"s-1": 1, "s-1 (1)": 1, "s-1-Copy1": 1, "s-2": 1},  # only a roster tells that s-1 is one
     ),
-    "not renamed": (["s-1.ipynb", "week_1.ipynb"], {"class": 1, "s-1": 1}),
+    "not renamed": (["s-1.ipynb", "week_1.ipynb"], {"week_1": 1, "s-1": 1}),
+    "attachments": (["week_1.ipynb", "week_1 (1).ipynb"], {"week_1": 1, "week_1 (1)": 1}),
     "folders": (
         ["s-1/a.ipynb", "s-2/x/y/week_1.ipynb", "s-3/a.pdf"],
         {"s-1": 1, "s-2": 1, "s-3": 0},
@@ -112,7 +113,7 @@ def test_files_find_their_students(tmp_path, layout, as_zip):
         (
             ["a/s-1/x.ipynb", "a/s-10/x.ipynb", "b/s-2/x.ipynb", "b/s-1/x.ipynb"],
             "*",
-            ["s-1", "s-2", "s-10"],
+            ["a/s-1", "b/s-1", "s-2", "s-10"],
         ),
         (
             ["S_7_assignsubmission_file/a.ipynb", "S_8_assignsubmission_file/a.ipynb"],
@@ -126,11 +127,14 @@ def test_paths_from_a_shell_pattern(tmp_path, names, pattern, expected):
     assert list(owners(*sorted(tmp_path.glob(pattern)))) == expected
 
 
-def test_two_moodle_exports_number_one_student_differently(tmp_path):
+def test_one_name_in_two_moodle_exports_may_be_two_people(tmp_path):
     for week in (1, 2):
         name = f"Student 01_{week}00_assignsubmission_file/week_{week}.ipynb"
         write(tmp_path, {f"{week}.zip": zipped({name: WORK})})
-    assert owners(tmp_path / "1.zip", tmp_path / "2.zip") == {"Student 01": 2}
+    assert owners(tmp_path / "1.zip", tmp_path / "2.zip") == {
+        "Student 01 (100)": 1,
+        "Student 01 (200)": 1,
+    }
 
 
 def test_zips_inside_an_export_are_opened_and_lateness_is_kept(tmp_path):

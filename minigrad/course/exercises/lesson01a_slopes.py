@@ -44,9 +44,17 @@ def curves(rng: Rng, size: int) -> Inputs:
     return f, number(rng), float(rng.choice([0.1, 0.05, 0.01]))
 
 
-@exercise.misconception("You look to the right of x only. A central difference looks both ways.")
-def one_sided(f: Callable[[float], float], x: float, h: float) -> float:
+ONE_SIDED = "You look to one side of x only. A central difference looks both ways."
+
+
+@exercise.misconception(ONE_SIDED, name="one_sided")
+def only_right(f: Callable[[float], float], x: float, h: float) -> float:
     return (f(x + h) - f(x)) / h
+
+
+@exercise.misconception(ONE_SIDED, name="one_sided")
+def only_left(f: Callable[[float], float], x: float, h: float) -> float:
+    return (f(x) - f(x - h)) / h
 
 
 @exercise.misconception("Your slope is twice too steep: the two points are more than h apart.")

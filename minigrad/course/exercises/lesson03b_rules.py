@@ -233,6 +233,25 @@ def rows_filled(f: Any, x: Array, h: float) -> Array:
     return (np.ones(x.shape).T * one_slope_a_row(f, x, h)).T
 
 
+ONE_SIDED = "You look to one side of x only. A central difference looks both ways."
+
+
+@exercise.misconception(ONE_SIDED, name="one_sided")
+def only_above(f: Any, x: Array, h: float) -> Array:
+    nudges = h * np.eye(x.size).reshape(-1, *x.shape)
+    return np.reshape([(f(x + nudge) - f(x)) / h for nudge in nudges], x.shape)
+
+
+@exercise.misconception(ONE_SIDED, name="one_sided")
+def only_below(f: Any, x: Array, h: float) -> Array:
+    return only_above(f, x, -h)
+
+
+@exercise.misconception(ONE_SIDED, name="one_sided")
+def only_above_by_two_h(f: Any, x: Array, h: float) -> Array:
+    return only_above(f, x, h) / 2
+
+
 @exercise.misconception("An element stays nudged while you measure the next ones.")
 def not_restored(f: Any, x: Array, h: float) -> Array:
     gradient = np.zeros(x.shape)

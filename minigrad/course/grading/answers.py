@@ -1,20 +1,26 @@
-"""Mark one notebook's answers in a worker. If the worker has to be ended, another one goes on."""
+"""Mark one notebook's answers. A worker runs them, and what they returned is judged out here."""
 
 import contextlib
-import json
-import os
+import re
 import signal
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from minigrad.course import Exercise, Result
-from minigrad.course.grading.cells import Notebook
-from minigrad.course.grading.process import Ended, Limits, messages_from
+from minigrad.course import Exercise, Result, excerpt
+from minigrad.course.debugging import Lab
+from minigrad.course.grading import confinement, messages
+from minigrad.course.grading.cells import Cell
+from minigrad.course.grading.messages import Begin, CannotStart, Job, Task, Tried
+from minigrad.course.grading.process import MAX_OUTPUT, Ended, Limits, lines_from
+from minigrad.course.grading.slicing import MAX_READINGS
 from minigrad.course.notebooks import is_bundled
+from minigrad.course.source import PREAMBLE
+
+IMPORTED = re.compile(r"^\s*(?:import|from) (\w+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -23,91 +29,155 @@ class Settings:
     limits: Limits = field(default_factory=Limits)
     exercise_files: Sequence[Path] = ()
     bundled: bool = True
+    confined: bool = True
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:
             raise ValueError(f"the seed is a whole number from 0 to {2**32 - 1}, not {self.seed}.")
 
 
-def mark_notebook(
-    notebook: Notebook,
-    modules: Mapping[str, bytes],
-    exercises: Sequence[Exercise],
-    settings: Settings,
-    cancel: threading.Event,
-) -> dict[str, Result]:
-    """A result for each exercise that the notebook defines an answer to."""
-    by_id = {exercise.id: exercise for exercise in exercises}
-    best: dict[str, Result] = {}
-    job = {
-        "cells": notebook.cells,
-        "seed": settings.seed,
-        "exercise_files": [str(path.resolve()) for path in settings.exercise_files],
-        "bundled": any(map(is_bundled, exercises)),
-        "parent": os.getpid(),
-    }
+class Answer(NamedTuple):
+    result: Result
+    cells: tuple[Cell, ...] = ()  # the student's, from which code was run
+    lab_id: str = ""  # the student id in a lab's program
 
-    def keep(result: Result) -> None:
-        best[result.exercise] = max(best.get(result.exercise, result), result, key=_merit)
 
-    tasks = [(id, 0) for id in by_id]  # each with the first of its readings that is still to try
-    while tasks:
-        begun: dict[str, Any] = {}
-        is_fresh = True
+class Marker:
+    """Marks any number of notebooks, from any thread. Answers can read none of `private`."""
+
+    def __init__(
+        self, exercises: Sequence[Exercise], settings: Settings, private: Iterable[Path] = ()
+    ) -> None:
+        self.settings, self.cancel = settings, threading.Event()
+        self.exercises = {exercise.id: exercise for exercise in exercises}
+        self.assessors = {x.id: x._assessor(settings.seed) for x in exercises}
+        self.assessing = threading.Lock()  # making a case seeds generators that threads share
+        self.tasks = {
+            x.id: Task(x.id, "\n".join([PREAMBLE, x.imports, *x._given_sources]), x.starter)
+            for x in exercises
+        }
+        own = [exercise for exercise in exercises if not is_bundled(exercise)]
+        files = dict.fromkeys(exercise.file for exercise in own)
+        excerpts = [excerpt.for_trials([x for x in own if x.file == file]) for file in files]
+        imports, readable = "\n".join(dict.fromkeys(x.imports for x in own)), None
+        if settings.confined:
+            packages = IMPORTED.findall("\n".join([PREAMBLE, imports, *excerpts]))
+            folders = confinement.readable({*packages, "minigrad_widgets"})
+            scratch = Path(tempfile.gettempdir())
+            confinement.require_private([*private, *settings.exercise_files, scratch], folders)
+            readable = list(map(str, folders))
+        self.job = Job((), [], settings.seed, excerpts, imports, readable)
+        if own:
+            self._require_full_marks(own)
+
+    def _require_full_marks(self, exercises: Sequence[Exercise]) -> None:
+        """Or a fault of the exercise would be taken for every student's."""
+        for lesson in dict.fromkeys(exercise.lesson for exercise in exercises):
+            sheet = [exercise for exercise in exercises if exercise.lesson == lesson]
+            cells = tuple(Cell(n, x.solved, "answer", x.id) for n, x in enumerate(sheet, 1))
+            for result, *_ in self.mark(cells, {}, sheet).values():
+                if not result.passed:
+                    raise ValueError(
+                        f"your own solution to {result.exercise} would not pass: {result.feedback} "
+                        "Cases may draw on their `rng` alone. Files that they or a trial read "
+                        "belong in the folder that MINIGRAD_DATA names."
+                    )
+
+    def mark(
+        self, cells: tuple[Cell, ...], modules: Mapping[str, bytes], exercises: Sequence[Exercise]
+    ) -> dict[str, Answer]:
+        """The best reading of each exercise that the cells define an answer to."""
+        best: dict[str, Answer] = {}
+        tasks = [self.tasks[exercise.id] for exercise in exercises]
+        for begun, tried in list(self._tries(cells, modules, tasks)):
+            shown = [x for x in cells if x.number in begun.cells and x.role != "setup"]
+            exercise = self.exercises[begun.exercise]
+            result, lab_id = self._result(exercise, tried), ""
+            if isinstance(exercise, Lab) and tried.attempt and result.score:
+                lab_id = tried.attempt.outcomes[0].value["student"]
+            answer = Answer(result, tuple(shown), lab_id)
+            best[begun.exercise] = max(best.get(begun.exercise, answer), answer, key=_merit)
+        return best
+
+    def _tries(
+        self, cells: tuple[Cell, ...], modules: Mapping[str, bytes], tasks: list[Task]
+    ) -> Iterator[tuple[Begin, Tried]]:
+        """If a worker has to be ended, another one goes on."""
+        limits = self.settings.limits
+        while tasks:
+            begun, is_running, is_fresh = None, False, True
+            try:
+                with self._worker(self.job._replace(cells=cells, tasks=tasks), modules) as lines:
+                    for message in map(_decoded, lines):
+                        if isinstance(message, Begin) and _follows(message, begun, tasks):
+                            begun, is_running = message, message.reading >= 0
+                        elif isinstance(message, Tried) and begun and is_running:
+                            yield begun, message
+                            is_running = is_fresh = False
+                        elif isinstance(message, CannotStart) and not begun:
+                            raise ValueError(_refusal(message))
+                        else:
+                            raise Ended("crash")
+                return
+            except Ended as ended:
+                if not begun:
+                    raise ValueError(_cannot_start(ended, limits)) from None
+                task, *tasks = tasks[[x.exercise for x in tasks].index(begun.exercise) :]
+                if ended.cause != "time" and not is_fresh and (is_running or begun.reading < 0):
+                    # An earlier answer may have left the cause behind.
+                    tasks.insert(0, task._replace(first_reading=max(begun.reading, 0)))
+                    continue
+                yield begun, Tried(None, _why(ended, limits))
+                if begun.more and begun.reading >= 0:
+                    tasks.insert(0, task._replace(first_reading=begun.reading + 1))
+
+    @contextlib.contextmanager
+    def _worker(self, job: Job, modules: Mapping[str, bytes]) -> Iterator[Iterator[bytes]]:
+        with tempfile.TemporaryDirectory(prefix="minigrad-", ignore_cleanup_errors=True) as name:
+            folder = Path(name).resolve()
+            (folder / "job.json").write_text(messages.encode(job), encoding="utf-8")
+            (folder / "scratch").mkdir()
+            for module, content in modules.items():
+                with contextlib.suppress(OSError):  # a name that this system does not allow
+                    (folder / "scratch" / f"{module}.py").write_bytes(content)
+            worker = "minigrad.course.grading.worker"
+            lines = lines_from(worker, folder, self.settings.limits, self.cancel)
+            with contextlib.closing(lines):
+                yield lines
+
+    def _result(self, exercise: Exercise, tried: Tried) -> Result:
+        if not tried.attempt:
+            return exercise._zero("error", tried.error, self.settings.seed)
         try:
-            with _messages(job | {"tasks": tasks}, modules, settings.limits, cancel) as messages:
-                for message in messages:
-                    if message.get("begin") in list(by_id):
-                        begun = message
-                    elif begun:
-                        keep(_result_in(message, by_id[begun["begin"]]))
-                        is_fresh = False
-                    else:
-                        raise ValueError(f"marking cannot start: {message.get('cannot_start')}")
-            break
-        except Ended as ended:
-            if not begun:
-                raise ValueError(_cannot_start(ended, settings.limits)) from None
-            id, reading = begun["begin"], begun["reading"]
-            tasks = tasks[[task[0] for task in tasks].index(id) + 1 :]
-            if ended.cause != "time" and not is_fresh:
-                tasks.insert(0, (id, reading))  # an earlier answer may have left the cause behind
-                continue
-            keep(by_id[id]._zero("error", _why(ended, settings.limits), settings.seed))
-            if begun["more"]:
-                tasks.insert(0, (id, reading + 1))
-    return best
+            with self.assessing:
+                result = self.assessors[exercise.id](tried.attempt)
+        except Exception as error:  # one student's odd result must not cost the class its marks
+            why = f"What it returned cannot be judged: {type(error).__name__}: {error}"[:500]
+            return exercise._zero("error", why, self.settings.seed)
+        if tried.error and not result.passed:
+            return replace(result, summary=f"{tried.error} {result.summary}")
+        return result
 
 
-def _merit(result: Result) -> tuple[float, bool]:
-    return result.score, result.status != "untouched"
+def _merit(answer: Answer) -> tuple[float, bool]:
+    return answer.result.score, answer.result.status != "untouched"
 
 
-@contextlib.contextmanager
-def _messages(
-    job: dict[str, Any], modules: Mapping[str, bytes], limits: Limits, cancel: threading.Event
-) -> Iterator[Iterator[dict[str, Any]]]:
-    with tempfile.TemporaryDirectory(prefix="minigrad-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        (folder / "job.json").write_text(json.dumps(job), encoding="utf-8")
-        (folder / "scratch").mkdir()
-        for module, content in modules.items():
-            with contextlib.suppress(OSError):  # a name that this system does not allow
-                (folder / "scratch" / f"{module}.py").write_bytes(content)
-        messages = messages_from("minigrad.course.grading.worker", folder, limits, cancel)
-        with contextlib.closing(messages):
-            yield messages
-
-
-def _result_in(message: dict[str, Any], exercise: Exercise) -> Result:
-    """The student's code ran in the worker, and may have garbled what it says."""
+def _decoded(line: bytes) -> object:
     try:
-        result = Result.from_dict(message["result"])
-        if result.exercise == exercise.id and 0 <= result.score <= exercise.points:
-            return result
-    except (LookupError, TypeError, ValueError):
-        pass
-    raise Ended("crash")
+        return messages.decode(line)
+    except ValueError:
+        raise Ended("crash") from None
+
+
+def _follows(message: Begin, begun: Begin | None, tasks: Sequence[Task]) -> bool:
+    """Each message starts the clock anew, so a worker may only go forward."""
+    steps = [
+        (task.exercise, reading)
+        for task in tasks
+        for reading in (-1, *range(task.first_reading, MAX_READINGS))
+    ]
+    return message[:2] in steps[steps.index(begun[:2]) + 1 if begun else 0 :]
 
 
 def _why(ended: Ended, limits: Limits) -> str:
@@ -121,12 +191,24 @@ def _why(ended: Ended, limits: Limits) -> str:
             f"It was stopped at the memory limit of {limits.megabytes:,} MB. "
             "Look for a list that grows without end, or a huge array."
         )
+    if ended.cause == "output":
+        return f"Its results are larger than the limit of {MAX_OUTPUT // 2**20} MiB."
     return f"Python crashed or quit while running it{_how(ended.status)}."
 
 
 def _how(status: int | None) -> str:
     names = {-number.value: number.name for number in signal.Signals}
     return "" if status is None else f" ({names.get(status, f'exit status {status}')})"
+
+
+def _refusal(message: CannotStart) -> str:
+    if not message.is_for_confinement:
+        return f"marking cannot start: {message.reason}"
+    return (
+        f"students' code cannot be confined here, so none was run. {message.reason} "
+        "Mark on Linux 5.13 or later, or on macOS. Or pass --unconfined to run it with your "
+        "rights, best in a virtual machine that holds nothing else."
+    )
 
 
 def _cannot_start(ended: Ended, limits: Limits) -> str:

@@ -30,6 +30,8 @@ class Notebook:
     exercises: tuple[str, ...]  # those that its metadata names
     checksum: str
     damage: str | None = None
+    listed: tuple[str, ...] = ()  # all that were set, if the notebook's own metadata is still there
+    lesson: str = ""
 
 
 def read_notebook(content: bytes) -> Notebook:
@@ -52,6 +54,7 @@ def read_notebook(content: bytes) -> Notebook:
 
     cells, named = [], _get(document, "metadata", "minigrad", "exercises")
     exercises = [name for name in named if isinstance(name, str)] if type(named) is list else []
+    listed, lesson = tuple(exercises), _string(_get(document, "metadata", "minigrad", "lesson"))
     for number, cell in enumerate(document["cells"], 1):
         ours = _get(cell, "metadata", "minigrad")
         role, exercise = _string(_get(ours, "role")), _string(_get(ours, "exercise"))
@@ -63,7 +66,9 @@ def read_notebook(content: bytes) -> Notebook:
     if sum(len(cell.source) for cell in cells) > MAX_CODE:
         raise ValueError(f"its code is longer than the limit of {MAX_CODE:,} characters")
     names = tuple(dict.fromkeys(filter(None, exercises)))
-    return Notebook(tuple(cells), names, hashlib.sha256(content).hexdigest(), damage)
+    return Notebook(
+        tuple(cells), names, hashlib.sha256(content).hexdigest(), damage, listed, lesson
+    )
 
 
 def _salvage(text: str) -> list[Any]:

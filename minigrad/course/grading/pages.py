@@ -10,9 +10,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from html import escape
 from importlib import resources
+from pathlib import Path
 
 from minigrad._version import __version__
 from minigrad.course.feedback import SIGNS
+from minigrad.course.grading.answers import Answer
 from minigrad.course.grading.marking import Marked, Report
 from minigrad.course.grading.records import flags_of, version_of
 from minigrad.course.result import outcome_of
@@ -22,6 +24,8 @@ OUTCOMES = {"right": "right", "partly": "partly right", "wrong": "no credit", "b
 WINDOWS_DEVICES = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")
 BINS = 10
 MAX_COMMON = 8
+MAX_CODE = 20_000  # characters of one cell
+OUR_PAGE = (b"<title>Feedback for ", b'<footer class="muted">Marked by minigrad ')
 
 
 def page_names(report: Report) -> list[str]:
@@ -49,10 +53,30 @@ def feedback_page(marked: Marked, report: Report) -> bytes:
     lesson_of = {exercise.id: exercise.lesson for exercise in report.exercises}
     lessons = dict.fromkeys(lesson_of.values())
     for lesson in lessons:
-        results = [result for result in marked.results if lesson_of[result.exercise] == lesson]
+        answers = [x for x in marked.answers if lesson_of[x.result.exercise] == lesson]
         body += f"<h2>{escape(lesson_title(lesson) if len(lessons) > 1 else 'Exercises')}</h2>"
-        body += "".join(result.html() for result in results)
+        body += "".join(answer.result.html() + _code(answer) for answer in answers)
     return _document(f"Feedback for {name}", body, report)
+
+
+def _code(answer: Answer) -> str:
+    """Open where there is something to mend."""
+    if not answer.cells or answer.result.status == "untouched":
+        return ""
+    html = ""
+    for cell in answer.cells:
+        lines = cell.source[:MAX_CODE].split("\n")
+        cut = " (its beginning)" * (len(cell.source) > MAX_CODE)
+        numbered = "\n".join(f"<span>{escape(line)}</span>" for line in lines)
+        html += f'<div class="muted">Cell {cell.number}{cut}</div><pre>{numbered}</pre>'
+    state = "" if answer.result.passed else " open"
+    return f'<details class="code"{state}><summary>Your code</summary>{html}</details>'
+
+
+def earlier_pages(folder: Path) -> list[Path]:
+    """The feedback that we wrote there, told from the teacher's own files by its content."""
+    files = sorted(path for path in folder.glob("*.html") if path.is_file())
+    return [path for path in files if all(sign in path.read_bytes() for sign in OUR_PAGE)]
 
 
 def summary_page(report: Report, links: Sequence[str] | None = None) -> bytes:

@@ -5,7 +5,6 @@ which a loop inside compiled code cannot escape.
 """
 
 import contextlib
-import json
 import os
 import signal
 import subprocess
@@ -15,15 +14,20 @@ import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 TICK = 0.02  # seconds between two looks at the worker
 TICKS_PER_SEARCH = 25  # looking for its child processes is dearer
 LONGEST_TICK = 0.5  # a longer one means that the machine was asleep
 PATIENCE = 5  # seconds on the clock for each second of the limit, for code that only waits
 START_SECONDS = 60
-MAX_MESSAGES = 2**24  # bytes
+MAX_OUTPUT = 2**26  # bytes
+DONE = "done"
 
+# All that a worker learns of our environment, which may hold passwords and tokens.
+INHERITED = (
+    "PATH HOME LANG LC_ALL LC_CTYPE TZ XDG_CACHE_HOME LD_LIBRARY_PATH DYLD_LIBRARY_PATH PYTHONHOME "
+    "PYTHONPYCACHEPREFIX PYTHONDONTWRITEBYTECODE SYSTEMROOT USERPROFILE LOCALAPPDATA"
+)
 ENVIRONMENT = {
     "MINIGRAD_MARKING": "1",
     "PYTHONHASHSEED": "0",  # the order of a set must not change a mark
@@ -48,7 +52,7 @@ class Limits:
 
 
 class Ended(Exception):
-    """The worker did not finish. The cause is "time", "memory" or "crash"."""
+    """The worker did not finish. The cause is "time", "memory", "output" or "crash"."""
 
     def __init__(self, cause: str, status: int | None = None) -> None:
         super().__init__(cause)
@@ -59,13 +63,12 @@ class Cancelled(Exception):
     pass
 
 
-def messages_from(
+def lines_from(
     module: str, folder: Path, limits: Limits, cancel: threading.Event
-) -> Generator[dict[str, Any], None, None]:
-    """Run `python -m module FOLDER`, and yield the lines of JSON that it writes to `messages`.
+) -> Generator[bytes, None, None]:
+    """Run `python -m module FOLDER`, and yield the lines that it writes to `messages`.
 
-    It runs in the subfolder `scratch`. Each message starts the clock anew.
-    The worker's last is `{"done": true}`.
+    It runs in the subfolder `scratch`. Each line starts the clock anew, and the last is `DONE`.
     """
     (folder / "messages").write_bytes(b"")
     with (folder / "messages").open("rb") as lines, _started(module, folder) as family:
@@ -73,13 +76,15 @@ def messages_from(
         spent_before, waited, unread = 0.0, 0.0, b""
         while not cancel.is_set():
             status, (spent, memory) = family.process.poll(), family.use()
-            *complete, unread = (unread + lines.read(MAX_MESSAGES)).split(b"\n")
+            *complete, unread = (unread + lines.read(MAX_OUTPUT)).split(b"\n")
             for line in complete:
-                if (message := _parsed(line)).get("done"):
+                if line.rstrip() == DONE.encode():
                     return
-                yield message
+                yield line
                 allowed, spent_before, waited = limits.seconds, spent, 0.0
-            if status is not None or lines.tell() >= MAX_MESSAGES:
+            if lines.tell() >= MAX_OUTPUT:
+                raise Ended("output")
+            if status is not None:
                 raise Ended("crash", status)
             if memory > limits.megabytes * 2**20:
                 raise Ended("memory")
@@ -89,13 +94,6 @@ def messages_from(
             time.sleep(TICK)
             waited += min(time.monotonic() - before, LONGEST_TICK)
         raise Cancelled
-
-
-def _parsed(line: bytes) -> dict[str, Any]:
-    try:
-        return dict(json.loads(line))
-    except (ValueError, TypeError, RecursionError):
-        raise Ended("crash") from None
 
 
 class Family:
@@ -142,22 +140,25 @@ class Family:
 @contextlib.contextmanager
 def _started(module: str, folder: Path) -> Iterator[Family]:
     scratch = folder / "scratch"
-    environment = os.environ | ENVIRONMENT | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
+    environment = {name: os.environ[name] for name in INHERITED.split() if name in os.environ}
+    environment |= ENVIRONMENT
+    environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", "MPLCONFIGDIR"), str(scratch))
     # The worker starts in another folder, and must find the same modules and data as we do.
     environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
-    if data := environment.get("MINIGRAD_DATA"):
+    if data := os.environ.get("MINIGRAD_DATA"):
         environment["MINIGRAD_DATA"] = os.path.abspath(os.path.expanduser(data))
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", module, str(folder)],
         cwd=scratch,
         env=environment,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,  # it closes when we end, however that happens
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
     family = Family(process)
-    try:
-        yield family
-    finally:
-        family.end()
+    with process:
+        try:
+            yield family
+        finally:
+            family.end()

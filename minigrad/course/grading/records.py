@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from minigrad._version import __version__
 from minigrad.course.grading.marking import Marked, Report
 
-RECORD_VERSION = 1
+RECORD_VERSION = 2
 LONGEST_CELL = 2000
 # A spreadsheet runs what starts like a formula. Some split cells at a semicolon too.
 FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@＝＋－＠])""")
@@ -30,17 +30,23 @@ def marks_csv(report: Report) -> bytes:
 def gradebook_csv(report: Report) -> bytes:
     ids = [exercise.id for exercise in report.exercises]
     how = [report.settings.seed, version_of(report)]
-    rows: list[list[object]] = [
-        ["student", "id", "submission", *ids, "total", "max_total", "notes", "seed", "version"]
-    ]
+    headings = ["student", "id", "submission", *ids, "total", "max_total", "notes"]
+    rows: list[list[object]] = [[*headings, "seed", "version", "email"]]
     for marked in report.marked:
         who = marked.student
-        names = [who.name, who.id] if who else [marked.name, marked.submission.number]
-        scores = [*(result.score for result in marked.results), marked.total, report.max_total]
-        rows.append([*names, marked.name, *scores, ", ".join(flags_of(marked)), *how])
-    for student in report.missing:
-        blanks = [""] * len(ids)
-        rows.append([student.name, student.id, "", *blanks, 0, report.max_total, "missing", *how])
+        # Among a roster's ids, the number of a stranger could be taken for somebody's.
+        number = "" if marked.doubt else marked.submission.number
+        names = [who.name, who.id] if who else [marked.name, number]
+        scores: list[object] = [
+            *(result.score for result in marked.results),
+            marked.total,
+            report.max_total,
+        ]
+        notes = ", ".join(flags_of(marked))
+        rows.append([*names, marked.name, *scores, notes, *how, who.email if who else ""])
+    for who in report.missing:
+        scores = [*[""] * len(ids), 0, report.max_total]
+        rows.append([who.name, who.id, "", *scores, "missing", *how, who.email])
     return _csv(rows).encode("utf-8-sig")  # without the mark, Excel garbles accents in names
 
 
@@ -48,7 +54,8 @@ def flags_of(marked: Marked) -> list[str]:
     flags = {
         "late": marked.is_late,
         "duplicate": marked.duplicates,
-        "not on the roster": marked.not_on_roster,
+        "not on the roster": marked.doubt,
+        "assigned": marked.is_assigned,
         "handed in the lesson": marked.sent_the_lesson,
         "problem with a file": marked.problems and not marked.sent_the_lesson,
     }
@@ -62,12 +69,17 @@ def record_json(report: Report) -> bytes:
         "seed": report.settings.seed,
         "seconds": report.settings.limits.seconds,
         "megabytes": report.settings.limits.megabytes,
+        "confined": report.settings.confined,
         "exercises_version": version_of(report),
         "exercises": {exercise.id: exercise.version for exercise in report.exercises},
         "marked": {
             marked.name: {u.path: u.notebook.checksum for u in marked.counted if u.notebook}
             for marked in report.marked
         },
+        "students": {
+            marked.name: marked.student.label for marked in report.marked if marked.student
+        },
+        "assigned": report.assigned,
         "notices": report.notices(),
     }
     return (json.dumps(record, indent=1) + "\n").encode()

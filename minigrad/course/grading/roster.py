@@ -1,20 +1,22 @@
-"""Read the list of a class, and find a submission's student on it."""
+"""Read the list of a class."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from minigrad.course.grading.submissions import Submission
+from minigrad.course.grading.exports import Export, export_in
+from minigrad.course.grading.names import simplified, spellings, whole_names, words_of
 from minigrad.datasets.content import read_all, reading
 from minigrad.datasets.tables.rows import split_rows
 from minigrad.datasets.text import as_text
 
 MAX_BYTES = 2**24
 HEADER_WITHIN = 12  # rows, since titles may stand above it
-SHORTEST_FRAGMENT = 4  # an id such as 1 is not looked for inside a file's name
 ID = re.compile(r"[\d@]")
+WORD_AND_MORE = re.compile(r"[^\W\d]{2,} ")
 
 # Headings as `simplified` spells them, in English, German, French and Spanish.
 HEADINGS = {
@@ -24,7 +26,7 @@ HEADINGS = {
     "vollstandigername nom nomcomplet nombrecompleto",
     "id": "id studentid idnumber studentnumber studentno userid sisuserid sisloginid sisid loginid "
     "login username user netid sid uid identifier orgdefinedid submission matrikelnummer idnummer "
-    "anmeldename identifiant numerodidentification numerodeid",
+    "anmeldename identifiant numerodidentification numerodeid identificador",
     "email": "email emailaddress mail studentemail emailadresse adressedecourriel courriel correo "
     "direcciondecorreo",
 }
@@ -35,28 +37,89 @@ NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent", "total"}
 
 @dataclass(eq=False)
 class Student:
-    name: str
-    id: str = ""
-    keys: set[str] = field(default_factory=set)  # what a submission of theirs may be called
-    numbers: set[str] = field(default_factory=set)  # their ids, as they are written
+    names: Sequence[str]  # each is whole
+    ids: Sequence[str]  # with the email addresses
+    number: str = ""  # that the roster's system knows them by
+
+    @property
+    def name(self) -> str:
+        return next(iter([*self.names, *self.ids]), "")
+
+    @property
+    def id(self) -> str:
+        return next(iter(self.ids), "")
+
+    @property
+    def email(self) -> str:
+        return next((id for id in self.ids if "@" in id), "")
 
     @property
     def label(self) -> str:
         return f"{self.name} ({self.id})" if self.id and self.id != self.name else self.name
 
+    def is_known_as(self, text: str) -> bool:
+        known = [*self.names, *self.ids, self.email.partition("@")[0]]
+        return simplified(text) in map(simplified, filter(None, known))
 
-def read_roster(path: Path, encoding: str | None = None) -> list[Student]:
+    @cached_property
+    def words(self) -> set[str]:
+        """The parts of their name."""
+        texts = [spelling for name in self.names for spelling in spellings(name)]
+        return {word.text for text in texts for word in words_of(text) if not word.text.isdigit()}
+
+
+class Roster:
+    """The students, and who fits each simplified name or id."""
+
+    def __init__(self, students: Sequence[Student] = (), export: Export | None = None) -> None:
+        self.students, self.export = students, export
+        self.system = export.system if export else ""
+        self.by_number = {student.number: student for student in students if student.number}
+        by_name, by_id, by_email, by_word = (defaultdict[str, set[Student]](set) for _ in range(4))
+        for student in students:
+            for word in student.words:
+                by_word[word].add(student)
+        for student in students:
+            # A login such as `anna` could be anybody's first name, so it counts as a name.
+            for name in (*student.names, *(id for id in student.ids if not ID.search(id))):
+                for key in whole_names(name):
+                    by_name[key] |= {student, *by_word.get(key, ())}
+            for id in filter(ID.search, student.ids):
+                (by_email[id.casefold()] if "@" in id else by_id[simplified(id)]).add(student)
+        self.by_name, self.by_id, self.by_email, self.by_word = map(
+            dict, (by_name, by_id, by_email, by_word)
+        )
+
+
+def read_roster(path: Path, encoding: str | None = None) -> Roster:
     with reading(path) as file:
         text = as_text(read_all(file, MAX_BYTES), encoding, "--encoding windows-1252")
-        # The spaces in a plain list of names separate nothing.
-        separator = None if re.search("[\t;,|]", text) else ","
-        rows = [
-            [" ".join(cell.split()) for cell in row.cells] for row in split_rows(text, separator)
-        ]
-        students = _students([row for row in rows if any(row) and not row[0].startswith("# ")])
+        if export := export_in(text):
+            students = [_in_export(export, row) for row in export.rows[1:] if export.number_in(row)]
+        else:
+            # The spaces in a plain list of names separate nothing.
+            separator = None if re.search("[\t;,|]", text) else ","
+            rows = [_tidy(row.cells) for row in split_rows(text, separator)]
+            students = _students([row for row in rows if any(row) and not row[0].startswith("# ")])
+        # Lists that were pasted together name some students twice. Only an id tells that.
+        unique = {(s.name, *s.ids) if s.ids else place: s for place, s in enumerate(students)}
+        students = [s for s in unique.values() if simplified(s.name) not in {"", *NOT_STUDENTS}]
         if not students:
             raise ValueError("it lists no students. Give each a row, with a name or an id")
-        return students
+        return Roster(students, export)
+
+
+def _tidy(cells: list[str]) -> list[str]:
+    return [" ".join(cell.split()) for cell in cells]
+
+
+def _in_export(export: Export, row: list[str]) -> Student:
+    header = export.rows[0]
+    if export.system == "Moodle":  # whatever its language calls the first column
+        header = ["id", *header[1:]]
+    student = _under(header, _tidy(row))
+    student.number = export.number_in(row)
+    return student
 
 
 def _students(rows: list[list[str]]) -> list[Student]:
@@ -68,13 +131,8 @@ def _students(rows: list[list[str]]) -> list[Student]:
 
     top = max(range(min(len(rows), HEADER_WITHIN)), key=known, default=None)
     if top is None or not known(top):
-        found = [_without_header([cell for cell in row if cell]) for row in rows]
-    else:
-        header = rows[top]
-        found = [_under(header, row) for row in rows[top + 1 :] if row != header]
-    # Lists that were pasted together name some students twice.
-    unique = {(s.name, s.id): s for s in found if s.name and simplified(s.name) not in NOT_STUDENTS}
-    return list(unique.values())
+        return _without_header(rows)
+    return [_under(rows[top], row) for row in rows[top + 1 :] if row != rows[top]]
 
 
 def _id_shapes(row: list[str]) -> set[tuple[int, str]]:
@@ -87,7 +145,7 @@ def _under(header: list[str], row: list[str]) -> Student:
     if len(header) == 1:  # Last, First without quotes
         row = [", ".join(filter(None, row))]
     elif sum(map(bool, header)) > 1 and len(row) == 1 and len(row[0].split()) > 3:
-        return Student("")  # a note below the table
+        return Student([], [])  # a note below the table
     cells: dict[str, list[str]] = {kind: [] for kind in HEADINGS}
     for heading, cell in zip(header, row, strict=False):
         if cell and (kind := KIND_OF.get(simplified(heading))):
@@ -96,70 +154,15 @@ def _under(header: list[str], row: list[str]) -> Student:
     # Beside a first name, "Name" and "Nom" are the last.
     halves = cells["first"][:1] + (cells["last"] or cells["name"])[:1]
     names = [" ".join(halves)] if cells["first"] else cells["name"] or cells["last"]
-    ids = cells["id"] + cells["email"]
-    student = Student(next(iter(names + ids), ""), next(iter(ids), ""))
-    student.keys = _keys(names + cells["name"] * bool(cells["last"]) + ids)
-    student.numbers = set(cells["id"])
-    return student
+    return Student(names + cells["name"] * bool(cells["last"]), cells["id"] + cells["email"])
 
 
-def _without_header(row: list[str]) -> Student:
-    ids = [cell for cell in row if ID.search(cell)]
-    name = " ".join([cell for cell in row if cell not in ids][:2])
-    first_id = next(iter(ids), "")
-    return Student(name or first_id, first_id, _keys([name, *row[:1], *ids]), set(ids))
-
-
-def _keys(texts: Iterable[str]) -> set[str]:
-    """A name may begin at any of its words, since systems differ on where the last name goes."""
-    keys = set()
-    for text in texts:
-        words = text.replace(",", " ").split()[:8]
-        keys |= {simplified(" ".join(words[i:] + words[:i])) for i in range(len(words))}
-        keys.add(simplified(text.partition("@")[0]))
-    return keys - {""}
-
-
-def simplified(text: str) -> str:
-    """Without case, accents, spaces and signs, which file names lose.
-
-    >>> simplified("Étudiant-07"), simplified("student-1_1")
-    ('etudiant07', 'student1.1')
-    """
-    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    spaced = re.sub(r"[\W_]+", " ", "".join(letters).casefold())
-    return re.sub(r"(?<=\d) (?=\d)", ".", spaced).replace(" ", "")
-
-
-def candidates(submission: Submission, roster: Sequence[Student]) -> list[Student]:
-    """The students whose submission it may be. More than one means that it cannot be told."""
-    name = submission.name.removesuffix(f" ({submission.number})")
-    has_namesake, key = name != submission.name, simplified(name)
-    by_name = [student for student in roster if key in student.keys]
-    if submission.system == "Moodle":  # its grading worksheet says "Participant 12345"
-        written = re.compile(rf"[^\W\d]\D* ?{submission.number}")
-        by_number = [
-            student
-            for student in roster
-            if any(" " in text and written.fullmatch(text) for text in student.numbers)
-        ]
-    else:
-        by_number = [student for student in roster if submission.number in student.numbers]
-    if submission.number and by_number and (not by_name or set(by_name) & set(by_number)):
-        return by_number
-    if has_namesake and len(by_name) == 1:
-        return []
-    return by_name or _by_fragment(name, roster, only_ids=bool(submission.system))
-
-
-def _by_fragment(name: str, roster: Sequence[Student], only_ids: bool) -> list[Student]:
-    """For names such as `sheet3_student-07_final`. The longest run of words that fits wins."""
-    words = re.findall(r"[^\W_]+", name)[:20]
-    for length in range(len(words) - 1, 0, -1):
-        runs = (" ".join(words[i : i + length]) for i in range(len(words) - length + 1))
-        keys = {key for key in map(simplified, runs) if len(key) >= SHORTEST_FRAGMENT}
-        if only_ids:  # the rest of a full name is part of it, and no decoration
-            keys = {key for key in keys if re.search(r"\d", key)}
-        if found := [student for student in roster if keys & student.keys]:
-            return found
-    return []
+def _without_header(rows: list[list[str]]) -> list[Student]:
+    """The first two cells that are no id are a name. So is the first, if it is in every row."""
+    ids = [[x for x in row if ID.search(x) and not WORD_AND_MORE.match(x)] for row in rows]
+    texts = [[x for x in row if x and x not in own] for row, own in zip(rows, ids, strict=True)]
+    is_first_whole = len(rows) > 2 and all(" " in cells[0] for cells in texts if cells)
+    return [
+        Student([*cells[:is_first_whole], " ".join(cells[:2])] if cells else [], own)
+        for cells, own in zip(texts, ids, strict=True)
+    ]

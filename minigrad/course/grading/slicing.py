@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from minigrad.course.grading.statements import DEFINITIONS, Statement
 
 MAX_ANSWER_CELLS = 2  # copies of an answer's cell keep its metadata
+MAX_READINGS = MAX_ANSWER_CELLS + 2
 IMPORTS = (ast.Import, ast.ImportFrom)
 CONDITIONAL = (ast.If, ast.Try)  # these may leave a name as it was
 
@@ -46,7 +47,9 @@ class Dependencies:
         self.statements = statements
         self.binders: dict[str, list[int]] = defaultdict(list)
         for place, statement in enumerate(statements):
-            for name in statement.binds:
+            # A call of a function with `global` binds names too.
+            called = [statements[self.binders[x][-1]] for x in statement.calls if self.binders[x]]
+            for name in statement.binds.union(*(function.binds_later for function in called)):
                 self.binders[name].append(place)
         self.settings = [place for place, part in enumerate(statements) if _is_setting(part.node)]
 
@@ -77,7 +80,8 @@ class Dependencies:
         if isinstance(node, IMPORTS):  # `import a.b` adds to what `import a.c` bound
             imports = [place for place in above if isinstance(self.statements[place].node, IMPORTS)]
             return [*imports, bound]
-        earlier = self.makers(name, bound) if above[1:] and isinstance(node, CONDITIONAL) else []
+        is_certain = name in self.statements[bound].binds and not isinstance(node, CONDITIONAL)
+        earlier = self.makers(name, bound) if above[1:] and not is_certain else []
         # With nothing above, cells were moved or run out of order, and the moment tells nothing.
         since = range(bound + 1, moment) if above else self._rest_of_cell(bound)
         is_data = not isinstance(node, DEFINITIONS)

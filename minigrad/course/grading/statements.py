@@ -29,6 +29,8 @@ class Statement:
     code: CodeType | None = None
     error: str | None = None  # why there is no code
     binds: set[str] = field(default_factory=set)
+    binds_later: set[str] = field(default_factory=set)  # `global name`, in its functions
+    calls: set[str] = field(default_factory=set)  # outside its functions
     reads_now: set[str] = field(default_factory=set)
     reads_later: set[str] = field(default_factory=set)  # in the bodies of its functions
     alters: set[str] = field(default_factory=set)  # `name.x = ...` and `name[i] = ...`
@@ -113,11 +115,14 @@ def _analyse(cell: Cell, node: ast.stmt) -> Statement:
         code = compile(ast.Module([node], []), file_name(cell), "exec", flags, dont_inherit=True)
     except UNPARSABLE as error:
         return _broken(cell, error, {node.name} if isinstance(node, DEFINITIONS) else set())
+    if isinstance(node, ast.Delete) and all(isinstance(x, ast.Name) for x in node.targets):
+        return _deletion(cell, node)
     statement = Statement(cell, node, code)
-    statement.binds = _names(code, "STORE_NAME", "STORE_GLOBAL")
+    statement.binds = _names(code, "STORE_NAME", "STORE_GLOBAL", "DELETE_NAME")
     statement.reads_now = _read_before_written(code)
     for inner in _inner_code(code):
         statement.reads_later |= _names(inner, "LOAD_GLOBAL")
+        statement.binds_later |= _names(inner, "STORE_GLOBAL", "DELETE_GLOBAL")
         statement.reads_now |= _read_before_written(inner)  # the body of a class
     parts = list(_outside_functions(node))
     for part in () if _is_training(parts) else parts:
@@ -125,11 +130,20 @@ def _analyse(cell: Cell, node: ast.stmt) -> Statement:
             statement.alters |= _root(part)
         elif isinstance(part, ast.Expr) and isinstance(part.value, ast.Call):
             _note_call(statement, part.value)
+        elif isinstance(part, ast.Call):
+            statement.calls |= _root(part.func)
     if isinstance(node, DEFINITIONS):  # `@table.register` and `@attach_to(Value)`
         for decorator in node.decorator_list:
             arguments = decorator.args if isinstance(decorator, ast.Call) else []
             statement.alters.update(*map(_root, [decorator, *arguments]))
     return statement
+
+
+def _deletion(cell: Cell, node: ast.Delete) -> Statement:
+    """`del name`, which does not need the statement that made the name to have run."""
+    names = set(map(ast.unparse, node.targets))
+    source = "; ".join(f"globals().pop({name!r}, None)" for name in names)
+    return Statement(cell, node, compile(source, file_name(cell), "exec"), binds=names)
 
 
 def _is_training(parts: list[ast.AST]) -> bool:
@@ -158,7 +172,7 @@ def _read_before_written(code: CodeType) -> set[str]:
     for step in dis.get_instructions(code):
         if step.opname == "STORE_NAME":
             written.add(step.argval)
-        elif step.opname == "LOAD_NAME" and step.argval not in written:
+        elif step.opname in ("LOAD_NAME", "DELETE_NAME") and step.argval not in written:
             read.add(step.argval)
     return read
 

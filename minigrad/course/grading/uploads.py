@@ -4,6 +4,7 @@ Nothing is ever unpacked to disk, so a name in a ZIP cannot lead anywhere.
 """
 
 import io
+import re
 import unicodedata
 import zipfile
 from collections.abc import Callable, Collection, Iterator
@@ -41,10 +42,16 @@ class Upload:
     is_folder: bool = False
     late: bool = False
     lesson: str = ""  # the lesson that this is a copy of. It then counts as no notebook
+    name_when_sent: str = ""  # if Moodle or Canvas has put the student's name before it
 
     @property
     def path(self) -> str:
         return "/".join(self.parts)
+
+    @property
+    def module_name(self) -> str:
+        """What a notebook imports it as. Canvas numbers a file that is uploaded again."""
+        return re.sub(r"(-\d+| ?\(\d+\))?\.(?i:py)$", "", self.name_when_sent or self.parts[-1])
 
 
 @dataclass
@@ -56,7 +63,7 @@ class Allowance:
 
 def uploads_in(path: Path, ignored: Collection[Path] = ()) -> list[Upload]:
     """Everything at or under `path`. The first of each upload's parts is the name of `path`."""
-    return sorted(_on_disk(path, (_tidy(path.name),), path.resolve(), ignored), key=_parts)
+    return sorted(_on_disk(path, (tidy(path.name),), path.resolve(), ignored), key=_parts)
 
 
 def _parts(upload: Upload) -> Parts:
@@ -75,7 +82,7 @@ def _on_disk(path: Path, parts: Parts, root: Path, ignored: Collection[Path]) ->
             if not children:
                 yield Upload(parts, is_folder=True)
             for child in children:
-                yield from _on_disk(child, (*parts, _tidy(child.name)), root, ignored)
+                yield from _on_disk(child, (*parts, tidy(child.name)), root, ignored)
         elif path.is_file():
             yield from _file(parts, partial(_open, path), depth=0, allowance=None)
     except (OSError, RuntimeError) as error:  # RuntimeError: a loop of links, or endless nesting
@@ -172,14 +179,14 @@ def _entry_parts(entry: zipfile.ZipInfo) -> Parts:
         except UnicodeError:
             name = entry.filename
     steps = name.replace("\\", "/").split("/")
-    return tuple(_tidy(step) for step in steps if step.strip(". ") and step[1:] != ":")
+    return tuple(tidy(step) for step in steps if step.strip(". ") and step[1:] != ":")
 
 
 def _is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in CLUTTER
 
 
-def _tidy(name: str) -> str:
+def tidy(name: str) -> str:
     """One spelling for accents, and nothing that a terminal or UTF-8 would choke on."""
     name = unicodedata.normalize("NFC", name)
     return "".join("?" if unicodedata.category(c) in ("Cc", "Cs") else c for c in name)

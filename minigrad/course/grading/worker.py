@@ -1,29 +1,30 @@
 """The process that runs one notebook's answers: `python -m minigrad.course.grading.worker FOLDER`.
 
-It reads `job.json` there, and reports each step as a line of `messages`.
+It reads `job.json` there, confines itself, and reports each step as a line of `messages`. It has no
+teacher's solution and no judge, and gives no score.
 """
 
 import contextlib
 import itertools
-import json
 import linecache
 import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from minigrad.course import Exercise, Result, catalog
+from minigrad.course import Exercise, catalog
+from minigrad.course.grading import confinement, messages
 from minigrad.course.grading.cells import Cell
+from minigrad.course.grading.messages import Begin, CannotStart, Job, Message, Tried
+from minigrad.course.grading.process import DONE
 from minigrad.course.grading.slicing import readings
 from minigrad.course.grading.statements import Statement, file_name, statements_of
 from minigrad.course.running import seed_all
-from minigrad.course.source import PREAMBLE
 from minigrad.runtime.observers import state
 
 MAX_FILE = 2**28  # bytes, where the system can hold a process to it
@@ -31,60 +32,67 @@ LONGEST_ERROR = 300
 
 
 def main(folder: Path) -> None:
-    job = json.loads((folder / "job.json").read_text(encoding="utf-8"))
-    threading.Thread(target=_end_with, args=[job["parent"]], daemon=True).start()
+    with (folder / "messages").open("a", encoding="utf-8") as file:
+        for message in _work(folder):
+            print(messages.encode(message), file=file, flush=True)
+        print(DONE, file=file, flush=True)
+
+
+def _work(folder: Path) -> Iterator[Message]:
+    job: Job = messages.decode((folder / "job.json").read_bytes())
+    try:
+        exercises = _exercises(job, folder)
+    except Exception as error:
+        yield CannotStart(_described(error))
+        return
     _limit_files()
-    with (folder / "messages").open("a", encoding="utf-8") as messages:
-
-        def tell(**message: Any) -> None:
-            print(json.dumps(message), file=messages, flush=True)
-
-        try:
-            exercises = catalog(*job["exercise_files"], bundled=job["bundled"])
-        except Exception as error:
-            tell(cannot_start=_described(error))
-            return
-        sys.path.append(os.getcwd())  # last, so that a student's random.py hides nothing
-        _mark_all(job, exercises, tell)
-        tell(done=True)
+    try:
+        if job.readable is not None:
+            confinement.confine(job.readable, folder / "scratch", bait=folder / "job.json")
+    except Exception as error:
+        yield CannotStart(_described(error), is_for_confinement=True)
+        return
+    _end_with_the_grader()  # only now, since a thread that is older than the limits escapes them
+    sys.path.append(os.getcwd())  # last, so that a student's random.py hides nothing
+    yield from _try_all(job, exercises)
 
 
-def _mark_all(
-    job: dict[str, Any], exercises: dict[str, Exercise], tell: Callable[..., None]
-) -> None:
-    cells, theirs = [Cell(*cell) for cell in job["cells"]], None
-    for id, first_reading in job["tasks"]:
-        tell(begin=id, reading=first_reading, more=False)  # even parsing may hit a limit
+def _exercises(job: Job, folder: Path) -> dict[str, Exercise]:
+    exec(job.imports, {})  # while the folder above a package can still be listed
+    files = [folder / f"exercises_{number}.py" for number in range(len(job.excerpts))]
+    for file, text in zip(files, job.excerpts, strict=True):
+        file.write_text(text, encoding="utf-8")
+    own = catalog(*files, bundled=False)
+    return own if all(task.exercise in own for task in job.tasks) else catalog() | own
+
+
+def _try_all(job: Job, exercises: dict[str, Exercise]) -> Iterator[Message]:
+    theirs = None
+    for id, given, starter, first_reading in job.tasks:
+        yield Begin(id, reading=-1)  # even parsing may hit a limit
         if theirs is None:
-            theirs = [statement for cell in cells for statement in statements_of(cell)]
+            theirs = [statement for cell in job.cells for statement in statements_of(cell)]
         exercise = exercises[id]
         # What the teacher gave stands in for any of those cells that the student has deleted.
-        given = "\n".join([PREAMBLE, exercise.imports, *exercise._given_sources])
-        starter = statements_of(Cell(0, exercise.starter))
         statements = statements_of(Cell(0, given)) + theirs
-        programs = readings(statements, exercise.answer_name, id, starter)
+        programs = readings(statements, exercise.answer_name, id, statements_of(Cell(0, starter)))
         for place, program in itertools.islice(enumerate(programs), first_reading, None):
-            tell(begin=id, reading=place, more=place + 1 < len(programs))
-            with _fresh_state(job["seed"]):
-                result = _mark(exercise, program, job["seed"])
-            tell(result=result.to_dict())
-            if result.passed:
-                break
+            cells = tuple(sorted({statement.cell.number for statement in program}))
+            yield Begin(id, place, place + 1 < len(programs), cells)
+            with _fresh_state(job.seed):
+                tried = _try(exercise, program, job.seed)
+            yield tried
 
 
-def _mark(exercise: Exercise, program: list[Statement], seed: int) -> Result:
+def _try(exercise: Exercise, program: list[Statement], seed: int) -> Tried:
     names: dict[str, Any] = {"__name__": "__main__", "display": print}
-    errors = run_program(program, names)
+    error = next(iter(run_program(program, names)), "")
     if exercise.answer_name not in names:
-        reason = errors[0] if errors else f"The notebook does not define {exercise.answer_name}."
-        return exercise._zero("error", reason, seed)
+        return Tried(None, error or f"The notebook does not define {exercise.answer_name}.")
     try:
-        result = exercise.check(names[exercise.answer_name], seed=seed)
-    except BaseException as error:  # even a KeyboardInterrupt is the answer's own here
-        return exercise._zero("error", f"The answer raised {_described(error)}", seed)
-    if errors and not result.passed:
-        return replace(result, summary=f"{errors[0]} {result.summary}")
-    return result
+        return Tried(exercise._attempt(names[exercise.answer_name], seed), error)
+    except BaseException as raised:  # even a KeyboardInterrupt is the answer's own here
+        return Tried(None, f"The answer raised {_described(raised)}")
 
 
 def run_program(program: list[Statement], names: dict[str, Any]) -> list[str]:
@@ -130,15 +138,16 @@ def _fresh_state(seed: int) -> Iterator[None]:
     sys.stdout, sys.stderr = streams
 
 
-def _end_with(parent: int) -> None:
-    """An endless loop must not outlive a grader that was killed."""
-    import psutil
+def _end_with_the_grader() -> None:
+    """An endless loop must not outlive a grader that was killed. Its pipe to us then closes."""
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that `input()` does not wait
 
-    with contextlib.suppress(psutil.Error):
-        grader, pause = psutil.Process(parent), threading.Event()
-        while grader.is_running() and grader.status() != psutil.STATUS_ZOMBIE:
-            pause.wait(1)
-    os._exit(1)
+    def wait() -> None:
+        os.read(pipe, 1)
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def _limit_files() -> None:

@@ -1,10 +1,7 @@
 """`minigrad grade` from end to end. One class is marked once, and looked at from many sides."""
 
 import contextlib
-import csv
-import io
 import json
-import os
 import random
 import re
 from html.parser import HTMLParser
@@ -13,7 +10,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from minigrad.cli import main
 from tests.grading.classroom import (
     BLANK,
     IDS,
@@ -21,7 +17,10 @@ from tests.grading.classroom import (
     SQUARED,
     TEACHERS_FILE,
     damaged,
+    grade,
     notebook,
+    rows,
+    scores,
     sheet,
     write,
     zipped,
@@ -30,6 +29,7 @@ from tests.support import needs
 
 needs.module("psutil")
 
+GRADING = Path(__file__).parent
 MARKUP = "<img src=x onerror=alert(1)>"
 FORMULA = "=1+1;@SUM(1)"
 
@@ -63,39 +63,8 @@ EXPORT = {
 ROSTER = "Name;ID\n" + "".join(f"Student {n:02};A{n:03}\n" for n in [*range(1, 8), 9, 10])
 
 
-def grade(*words):
-    with (
-        contextlib.redirect_stdout(io.StringIO()) as out,
-        contextlib.redirect_stderr(io.StringIO()) as err,
-    ):
-        status = main(["grade", *map(str, words)])
-    return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
-
-
-def rows(path, encoding="utf-8"):
-    with path.open(encoding=encoding, newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def scores(path):
-    found = {}
-    for row in rows(path):
-        found.setdefault(row["submission"], []).append(float(row["score"]))
-    return found
-
-
 def feedback(path):
     return {(row["submission"], row["exercise"]): row["feedback"] for row in rows(path)}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def quick_workers(tmp_path_factory):
-    """Where Python may write no bytecode, every worker would compile the whole package anew."""
-    with pytest.MonkeyPatch.context() as patch:
-        if os.environ.get("PYTHONDONTWRITEBYTECODE"):
-            patch.delenv("PYTHONDONTWRITEBYTECODE")
-            patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -110,12 +79,6 @@ def term(tmp_path_factory):
         )
     assert (run.status, run.err) == (0, "")
     return SimpleNamespace(folder=folder, out=run.out, marks=folder / "marks.csv")
-
-
-@pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(write(tmp_path, {"ours.py": TEACHERS_FILE}))
-    return tmp_path
 
 
 def test_the_marks(term):
@@ -157,7 +120,7 @@ def test_the_gradebook_has_a_row_for_each_student(term):
     book = {row["id"]: row for row in rows(term.folder / "book.csv", "utf-8-sig")}
     assert len(book) == 10
     assert [book["A003"][key] for key in (*IDS, "total", "max_total")] == list("02137")
-    notes = [book[id]["notes"] for id in ("A001", "A004", "A006", "A010", "508")]
+    notes = [book[id]["notes"] for id in ("A001", "A004", "A006", "A010", "")]
     assert notes == ["", "duplicate", "problem with a file", "missing", "not on the roster"]
 
 
@@ -169,11 +132,11 @@ def test_the_teacher_is_told_what_to_look_into(term):
 
 def test_the_seed_and_the_version_are_recorded(term):
     record = json.loads((term.folder / "marks.csv.json").read_text())
-    example = json.loads((Path(__file__).parents[1] / "grading/record-1.json").read_text())
-    assert {key: type(value) for key, value in record.items()} == {
-        key: type(value) for key, value in example.items()
-    }
-    assert (record["version"], record["seed"], list(record["exercises"])) == (1, 7, IDS)
+    for version in (1, 2):  # a program that reads an earlier record finds all that it knows
+        example = json.loads((GRADING / f"record-{version}.json").read_text())
+        assert all(type(record[key]) is type(value) for key, value in example.items())
+    assert record.keys() == example.keys()
+    assert (record["version"], record["seed"], list(record["exercises"])) == (2, 7, IDS)
     how = f"eed 7, exercises {record['exercises_version']}"
     assert how in term.out and how in (term.folder / "out/class.html").read_text(encoding="utf-8")
 
@@ -313,7 +276,7 @@ def test_damaged_files_never_cost_the_batch(here):
     [
         ("nothing.zip", "no file or folder nothing.zip"),
         ("cut.zip", "cut.zip: it is not a ZIP, or was cut short"),
-        ("s-1.ipynb", "They name double, extremes, slopes. If they are your own"),
+        ("s-1.ipynb", "not known here: double, extremes, slopes. If they are your own"),
         ("s-1.ipynb --exercises ours.py --only dubble", "Did you mean double?"),
         ("s-1.ipynb --exercises ours.py --memory 5", "more than 5 MB"),
         ("s-1.ipynb --csv s-1.ipynb", "could overwrite"),
