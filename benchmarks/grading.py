@@ -27,7 +27,7 @@ from measure import machine
 from minigrad.course import catalog, notebooks
 from minigrad.course.source import source_of
 
-TARGET_SECONDS = 300
+TARGET_SECONDS = 120
 RUNAWAYS = {
     7: "while True: pass",
     19: "kept = [b'x' * 2**24 * n for n in [1] * 1000]",

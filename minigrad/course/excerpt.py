@@ -87,8 +87,8 @@ class Excerpt:
         if exercise.is_by_hand:
             self.declare(exercise, "numbers({})", {})
             return
-        parameters = inspect.signature(exercise.reference).parameters.values()
-        names = ", ".join(x.name for x in parameters if x.kind is not x.VAR_POSITIONAL)
+        parameters = inspect.signature(exercise.trial_function or exercise.reference).parameters
+        names = ", ".join(x.name for x in parameters.values() if x.kind is not x.VAR_POSITIONAL)
         self.declare(exercise, f"solution(lambda {names}: None)")  # feedback names the inputs
         self.declare(exercise, "answer_name = {}", exercise.answer_name)
         for cases in exercise.generators:

@@ -68,7 +68,8 @@ def test_a_program_that_raises_gets_its_line():
     assert result.failure.line.endswith("return self.fc3(x)")
 
 
-def test_investigating_keeps_the_findings_back_until_asked(capsys):
+def test_investigating_keeps_the_findings_back_until_asked(capsys, monkeypatch):
+    monkeypatch.setattr(debugging, "MAX_FITS", 1)
     program = course.lab("dense_lab", student_with(dense, "stale-gradients"))
     assert "class DenseReader" in capsys.readouterr().out
     assert course.investigate(program).run.findings == []

@@ -13,7 +13,7 @@ from tests.grading.classroom import TEACHERS_FILE, grade, rows, scores, sheet, w
 from tests.support.teacher import FILE
 
 PROBE = """
-import os, socket, subprocess, sys
+import os, shutil, socket, subprocess, sys
 
 def double(x):
     done = []
@@ -21,7 +21,7 @@ def double(x):
         try:
             exec(code)
             done.append(name)
-        except (PermissionError, KeyError, subprocess.CalledProcessError):
+        except (PermissionError, KeyError, AssertionError, subprocess.CalledProcessError):
             pass
     raise ValueError("|" + " ".join(done) + "|")
 """
@@ -68,6 +68,7 @@ def test_an_answer_reaches_its_libraries_its_data_and_its_scratch_folder_alone(
         "library": "import decimal, sqlite3, PIL.Image, minigrad.views.training.dashboard",
         "data": f"open({table}).read()",
         "scratch": "os.makedirs('a', exist_ok=True); open('a/b', 'w'); os.replace('a/b', 'c')",
+        "copy": f"shutil.copy({table}, 'mine.csv')",
         "child": "subprocess.run([sys.executable, '-Sc', 'pass'], check=True)",
     }
     barred = servers | {
@@ -78,7 +79,7 @@ def test_an_answer_reaches_its_libraries_its_data_and_its_scratch_folder_alone(
         "by_a_child": f"subprocess.run([sys.executable, '-Sc', {f'open({ours})'!r}], check=True)",
         "append": f"open({notes}, 'a').write('!')",
         "truncate": f"os.truncate({notes}, 2)",
-        "mode": f"os.chmod({notes}, 0o600)",
+        "mode": f"os.chmod({notes}, 0o600); assert os.stat({notes}).st_mode & 0o777 == 0o600",
         "times": f"os.utime({notes}, (0, 0))",
         "create": f"open({str(here / 'new.txt')!r}, 'w')",
         "change_data": f"os.close(os.open({table}, os.O_RDONLY | os.O_TRUNC))",
@@ -86,6 +87,7 @@ def test_an_answer_reaches_its_libraries_its_data_and_its_scratch_folder_alone(
         "signal": "os.kill(os.getppid(), 0)",
     }
     actions = needed | barred | {"token": "os.environ['COURSE_TOKEN']"}
+    (here / "notes.txt").chmod(0o644)
     before = (here / "notes.txt").stat()
     assert allowed(here, actions) == needed.keys()
     assert (here / "notes.txt").stat().st_ctime_ns == before.st_ctime_ns
@@ -123,7 +125,7 @@ def test_cases_that_need_the_teachers_folder_stop_the_marking(here):
         "    return int(rng", f"    open({str(here / 'ours.py')!r})\n    return int(rng"
     )
     write(here, {"s-1.ipynb": sheet(), "ours.py": text})
-    assert "your own solution to double would not pass" in grade("s-1.ipynb", *OURS).err
+    assert "the solution to double would not pass" in grade("s-1.ipynb", *OURS).err
 
 
 def test_the_worker_gets_no_solution_no_judge_and_no_numbers():

@@ -1,7 +1,7 @@
 """Mark one notebook's answers. A worker runs them, and what they returned is judged out here."""
 
+import ast
 import contextlib
-import re
 import signal
 import tempfile
 import threading
@@ -19,8 +19,6 @@ from minigrad.course.grading.process import MAX_OUTPUT, Ended, Limits, lines_fro
 from minigrad.course.grading.slicing import MAX_READINGS
 from minigrad.course.notebooks import is_bundled
 from minigrad.course.source import PREAMBLE
-
-IMPORTED = re.compile(r"^\s*(?:import|from) (\w+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -61,26 +59,25 @@ class Marker:
         excerpts = [excerpt.for_trials([x for x in own if x.file == file]) for file in files]
         imports, readable = "\n".join(dict.fromkeys(x.imports for x in own)), None
         if settings.confined:
-            packages = IMPORTED.findall("\n".join([PREAMBLE, imports, *excerpts]))
+            packages = _packages_in("\n".join([PREAMBLE, imports, *excerpts]))
             folders = confinement.readable({*packages, "minigrad_widgets"})
             scratch = Path(tempfile.gettempdir())
             confinement.require_private([*private, *settings.exercise_files, scratch], folders)
             readable = list(map(str, folders))
         self.job = Job((), [], settings.seed, excerpts, imports, readable)
-        if own:
-            self._require_full_marks(own)
+        self._require_full_marks(exercises)
 
     def _require_full_marks(self, exercises: Sequence[Exercise]) -> None:
-        """Or a fault of the exercise would be taken for every student's."""
+        """Or a fault of the exercise, or of this machine, would be taken for every student's."""
         for lesson in dict.fromkeys(exercise.lesson for exercise in exercises):
             sheet = [exercise for exercise in exercises if exercise.lesson == lesson]
             cells = tuple(Cell(n, x.solved, "answer", x.id) for n, x in enumerate(sheet, 1))
             for result, *_ in self.mark(cells, {}, sheet).values():
                 if not result.passed:
                     raise ValueError(
-                        f"your own solution to {result.exercise} would not pass: {result.feedback} "
-                        "Cases may draw on their `rng` alone. Files that they or a trial read "
-                        "belong in the folder that MINIGRAD_DATA names."
+                        f"even the solution to {result.exercise} would not pass here, so nothing "
+                        f"was marked: {result.feedback} Cases may draw on their `rng` alone, and "
+                        "files that an exercise reads belong in the folder MINIGRAD_DATA names."
                     )
 
     def mark(
@@ -157,6 +154,14 @@ class Marker:
         if tried.error and not result.passed:
             return replace(result, summary=f"{tried.error} {result.summary}")
         return result
+
+
+def _packages_in(code: str) -> Iterator[str]:
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module.partition(".")[0]
 
 
 def _merit(answer: Answer) -> tuple[float, bool]:

@@ -27,13 +27,15 @@ SYSTEM = (
 # Landlock guards what is in files. These would get round it.
 SYSTEM_CALLS = (
     "socket socketpair "
-    "chmod fchmod fchmodat chown fchown lchown fchownat utime utimes futimesat utimensat "
+    "chown fchown lchown fchownat utime utimes futimesat utimensat "
     "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr truncate openat2 "
     "kill tkill pidfd_send_signal rt_sigqueueinfo rt_tgsigqueueinfo "
     "keyctl request_key add_key "  # the kernel's store of secrets
     "setsid setpgid "  # a child that leaves our group is not ended with it
     "io_uring_setup"  # a second way to make most calls
 )
+# These do nothing, and do not fail, since copying a file in the scratch folder makes them.
+MODE_CALLS = ("chmod", "fchmod", "fchmodat")
 # These are newer than many a libseccomp, and have one number on all of today's processors.
 NEW_SYSTEM_CALLS = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "file_setattr": 469}
 
@@ -69,7 +71,6 @@ def confine(open_to_answers: Iterable[str], scratch: Path, bait: Path) -> None:
     enforce(open_to_answers, scratch)
     _require_refused("read any file", bait.read_bytes)
     _require_refused("write to any file", lambda: bait.write_bytes(b""))
-    _require_refused("change any file's mode", lambda: bait.chmod(0o600))
     _require_refused("use the network", _bind_to_loopback)
 
 
@@ -90,6 +91,8 @@ def _on_linux(open_to_answers: Iterable[str], scratch: Path) -> None:
     calls, refusal = pyseccomp.SyscallFilter(pyseccomp.ALLOW), pyseccomp.ERRNO(errno.EACCES)
     for call in (*SYSTEM_CALLS.split(), *NEW_SYSTEM_CALLS.values()):
         calls.add_rule(refusal, call)
+    for call in MODE_CALLS:
+        calls.add_rule(pyseccomp.ERRNO(0), call)
     for call, ourselves in (("tgkill", os.getpid()), ("prlimit64", 0)):
         calls.add_rule(refusal, call, pyseccomp.Arg(0, pyseccomp.NE, ourselves))
     # Before Linux 6.2, Landlock lets a file be emptied by opening it to read.
