@@ -117,8 +117,9 @@ class Excerpt:
         if kind in (list, tuple, set):
             items = [self.expression(item) for item in value]
             listed = ", ".join(sorted(items) if kind is set else items)
-            forms = {list: "[{}]", tuple: "({},)" if len(items) == 1 else "({})", set: "set([{}])"}
-            return forms[kind].format(listed)
+            if kind is tuple:
+                return f"({listed},)" if len(items) == 1 else f"({listed})"
+            return f"[{listed}]" if kind is list else f"set([{listed}])"
         if kind is dict:
             pairs = (f"{self.expression(k)}: {self.expression(v)}" for k, v in value.items())
             return f"{{{', '.join(pairs)}}}"
