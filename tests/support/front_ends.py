@@ -9,9 +9,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
+from tests.support import needs
 from tests.support.browser import KERNEL_IS_READY, PATIENCE, Lab, Notebook, Tab
+
+psutil = needs.module("psutil")
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 

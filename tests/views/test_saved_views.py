@@ -13,11 +13,11 @@ import pytest
 import minigrad as mg
 from minigrad import nn, optim
 from minigrad.recording.graph.record import nodes_of, record_graph
-from minigrad.views.charts.style import picture
 from tests.support import needs
 from tests.support.watched import Task
 
 needs.module("pygraphviz")
+picture = needs.module("minigrad.views.charts.style").picture
 
 TRAINING = """
 import minigrad as mg
