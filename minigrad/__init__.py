@@ -219,6 +219,8 @@ _LAZY = {
     "utils": "utils",
     "datasets": "datasets",
     "transforms": "transforms",
+    "distributions": "distributions",
+    "io": "io",
     "diagnose": "diagnose",
     "save": "serialization",
     "load": "serialization",
@@ -247,6 +249,8 @@ Tensor._repr_html_ = _tensor_html  # type: ignore[attr-defined]  # Jupyter looks
 if _typing.TYPE_CHECKING:
     from minigrad import datasets as datasets
     from minigrad import diagnose as diagnose
+    from minigrad import distributions as distributions
+    from minigrad import io as io
     from minigrad import nn as nn
     from minigrad import optim as optim
     from minigrad import transforms as transforms

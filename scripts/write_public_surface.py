@@ -22,7 +22,9 @@ NAMESPACES = [
     "minigrad.cuda",
     "minigrad.datasets",
     "minigrad.diagnose",
+    "minigrad.distributions",
     "minigrad.func",
+    "minigrad.io",
     "minigrad.nn",
     "minigrad.nn.functional",
     "minigrad.nn.init",
@@ -32,6 +34,8 @@ NAMESPACES = [
     "minigrad.optim.lr_scheduler",
     "minigrad.random",
     "minigrad.transforms",
+    "minigrad.transforms.functional",
+    "minigrad.utils",
     "minigrad.utils.data",
 ]
 # Classes that have no public name, but whose objects users get

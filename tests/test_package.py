@@ -24,7 +24,7 @@ LAYERS = [
     "scalar engine",
     "ops",
     "autograd func cuda backends accelerator random",
-    "nn optim utils transforms datasets serialization",
+    "nn optim distributions io utils transforms datasets serialization",
     "kernels",
     "recording",
     "diagnose",

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from minigrad.datasets import corpora, digits, vision
+from minigrad.datasets import cifar, corpora, digits, vision
 from minigrad.datasets.download import DownloadError, RemoteFile, download
 from minigrad.datasets.folders import can_write_to, data_folders
 from minigrad.datasets.search import find_parts
 
 NAMES = ("mnist", "fashion-mnist", "shakespeare", "names")
+ON_REQUEST = ("cifar10",)
 
 
 class Wanted(NamedTuple):
@@ -34,7 +35,10 @@ def add_parser(subparsers: Any) -> None:
         help="default: $MINIGRAD_DATA, or else your own cache",
     )
     parser.add_argument(
-        "--only", action="append", choices=NAMES, help="just this data set; may be repeated"
+        "--only",
+        action="append",
+        choices=NAMES + ON_REQUEST,
+        help="just this data set; may be repeated. cifar10 (170 MB) comes only this way",
     )
     parser.add_argument(
         "--check", action="store_true", help="verify what is there, and change nothing"
@@ -67,6 +71,9 @@ def run(arguments: argparse.Namespace) -> int:
 def files_of(name: str, folder: Path) -> Iterator[Wanted]:
     if corpus := {"shakespeare": corpora.SHAKESPEARE, "names": corpora.NAMES}.get(name):
         yield Wanted(corpus.file, [corpora.MIRROR], folder / "text" / corpus.saved_as)
+        return
+    if name == "cifar10":
+        yield Wanted(cifar.ARCHIVE, [cifar.MIRROR], folder / name / cifar.ARCHIVE.name)
         return
     source = digits.source() if name == "mnist" else vision.fashion_source()
     found = find_parts(folder / source.folder)

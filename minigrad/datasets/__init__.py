@@ -1,5 +1,6 @@
 """Data to learn from."""
 
+from minigrad.datasets.cifar import CIFAR10 as CIFAR10
 from minigrad.datasets.corpora import names as names
 from minigrad.datasets.corpora import tiny_shakespeare as tiny_shakespeare
 from minigrad.datasets.digits import mnist as mnist

@@ -31,10 +31,11 @@ class RemoteFile(NamedTuple):
     name: str
     size: int
     sha256: str
+    is_archive: bool = False  # published in one form only, and known by those bytes
 
     def is_in(self, file: io.BufferedIOBase) -> bool:
         try:
-            content = decompressed(file).read(self.size + 1)
+            content = (file if self.is_archive else decompressed(file)).read(self.size + 1)
         except (EOFError, OSError, zlib.error):
             return False
         return hashlib.sha256(content).hexdigest() == self.sha256

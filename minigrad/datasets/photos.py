@@ -1,8 +1,6 @@
 """A folder of photos, with a subfolder for each class."""
 
-import importlib
 import os
-import struct
 import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.datasets.vision import Pictures, Transform
+from minigrad.io import NEEDS_HEIC, can_read_heic, open_picture
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF", "PPM")
 HEIC = (".heic", ".heif")
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff"),
@@ -23,7 +21,6 @@ SUFFIXES = (
 )
 SYSTEM_FOLDERS = ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
-NEEDS_HEIC = "Run `pip install pillow-heif`, or export the photos as JPEG."
 
 
 class ImageFolder(Pictures):
@@ -113,45 +110,15 @@ def is_photo(path: str) -> bool:
     return path.lower().endswith(SUFFIXES)
 
 
-def can_read_heic() -> bool:
-    try:
-        importlib.import_module("pillow_heif").register_heif_opener()
-    except ImportError:
-        return False
-    return True
-
-
 def load_photo(path: str) -> "Image":
-    """Go by the content, not the suffix, and turn the picture as its camera noted."""
-    from PIL import Image, ImageOps, UnidentifiedImageError
+    """Turn the picture as its camera noted, and give it as a viewer shows it."""
+    from PIL import ImageOps
 
-    with open(path, "rb") as file:
-        if file.read(12)[4:] in (b"ftypheic", b"ftypheix", b"ftypmif1") and not can_read_heic():
-            raise ValueError(f"cannot read {path}: it is a HEIC photo. {NEEDS_HEIC}")
-        file.seek(0)
-        Image.init()
-        try:
-            image = Image.open(file, formats=[name for name in FORMATS if name in Image.OPEN])
-            has_16_bits = ";16" in str(image.tile) or image.mode.startswith("I")
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            rgb = as_rgb(image)
-        except Image.DecompressionBombError as error:
-            raise ValueError(f"cannot read {path}: {error} Scale it down.") from None
-        except (
-            OSError,
-            ValueError,
-            SyntaxError,
-            EOFError,
-            TypeError,
-            RuntimeError,
-            struct.error,
-        ) as error:
-            detail = "" if isinstance(error, UnidentifiedImageError) else f" ({error})"
-            raise ValueError(
-                f"cannot read {path}: it is damaged, or not a picture{detail}. "
-                "Copy it again, or remove it."
-            ) from None
+    with open_picture(path) as image:
+        has_16_bits = ";16" in str(image.tile) or image.mode.startswith("I")
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        rgb = as_rgb(image)
     if reason := why_blank(image, rgb, has_16_bits):
         raise ValueError(f"cannot read {path}: {reason}, or give ImageFolder a loader of your own.")
     return rgb

@@ -79,7 +79,28 @@ class Pictures(Dataset[tuple[Any, Any]]):
         )
 
 
-class MNIST(Pictures):
+class PicturesInMemory(Pictures):
+    """Pictures whose pixels are the rows of `data`, and whose labels are `targets`."""
+
+    data: Any
+    targets: Any
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        from PIL import Image
+
+        if not isinstance(index, int) and (isinstance(index, slice) or np.ndim(index)):
+            raise TypeError(
+                f"{type(self).__name__} gives one example at a time. "
+                "For several, use Subset(dataset, indices), or index its .data and .targets."
+            )
+        pixels, label = row_of(self.data, int(index)), row_of(self.targets, int(index))
+        return self._example(Image.fromarray(pixels), int(label))
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+
+class MNIST(PicturesInMemory):
     """The 60,000 training or 10,000 test digits, as 28 × 28 Pillow images with int labels.
 
     The files are looked for in `root`, then in `$MINIGRAD_DATA` and the user's cache. With
@@ -108,20 +129,6 @@ class MNIST(Pictures):
 
     def _source(self) -> Source:
         return digits.source()
-
-    def __getitem__(self, index: int) -> tuple[Any, Any]:
-        from PIL import Image
-
-        if not isinstance(index, int) and (isinstance(index, slice) or np.ndim(index)):
-            raise TypeError(
-                f"{type(self).__name__} gives one example at a time. "
-                "For several, use Subset(dataset, indices), or index its .data and .targets."
-            )
-        pixels, label = row_of(self.data, int(index)), row_of(self.targets, int(index))
-        return self._example(Image.fromarray(pixels), int(label))
-
-    def __len__(self) -> int:
-        return len(self.data)
 
 
 def row_of(rows: Any, index: int) -> Any:

@@ -5,9 +5,12 @@ once for each call, from the generator that `mg.manual_seed` sets.
 """
 
 from minigrad.runtime import exports
+from minigrad.transforms import functional as functional
 from minigrad.transforms.basic import Compose as Compose
+from minigrad.transforms.basic import ConvertImageDtype as ConvertImageDtype
 from minigrad.transforms.basic import Lambda as Lambda
 from minigrad.transforms.basic import Normalize as Normalize
+from minigrad.transforms.basic import PILToTensor as PILToTensor
 from minigrad.transforms.basic import RandomApply as RandomApply
 from minigrad.transforms.basic import ToPILImage as ToPILImage
 from minigrad.transforms.basic import ToTensor as ToTensor
@@ -24,4 +27,4 @@ from minigrad.transforms.resizing import Resize as Resize
 from minigrad.transforms.warping import RandomAffine as RandomAffine
 from minigrad.transforms.warping import RandomRotation as RandomRotation
 
-exports.set_all(globals())
+exports.set_all(globals(), "functional")

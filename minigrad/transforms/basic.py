@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.engine.tensor import Tensor
-from minigrad.ops.creation import from_numpy
-from minigrad.runtime import backend
+from minigrad.engine.tensor import Tensor, require_tensor
+from minigrad.ops.creation import from_numpy, tensor
+from minigrad.runtime import backend, dtypes
 from minigrad.runtime.errors import DTypeError, ShapeError
 from minigrad.transforms.pictures import (
     Numbers,
@@ -107,6 +107,40 @@ class ToTensor:
         if planes.dtype == np.uint8:
             return from_numpy(np.divide(planes, 255, dtype=np.float32, order="C"))
         return from_numpy(planes.astype(planes.dtype.newbyteorder("="), order="C"))
+
+
+@dataclass(eq=False)
+class PILToTensor:
+    """A Pillow image as a `(channels, height, width)` tensor, with its numbers as they are."""
+
+    def __call__(self, picture: Picture) -> Tensor:
+        if not is_pillow(picture):
+            raise DTypeError(f"PILToTensor takes a Pillow image, not a {type(picture).__name__}.")
+        return tensor(np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1))
+
+
+@dataclass(eq=False)
+class ConvertImageDtype:
+    """Change a tensor's dtype and keep its colors: white is 1 in floats, and 255 in bytes.
+
+    >>> mg.transforms.ConvertImageDtype(mg.float32)(mg.tensor([0, 51], dtype=mg.uint8))
+    tensor([0.0000, 0.2000])
+    """
+
+    dtype: Any
+
+    def __call__(self, picture: Tensor) -> Tensor:
+        require_tensor("ConvertImageDtype", picture)
+        old, new = picture.dtype, dtypes.as_dtype(self.dtype)
+        if new.kind == "f":
+            return picture.to(new) if old.kind == "f" else picture.to(new) / np.iinfo(old).max
+        levels = np.iinfo(new).max + 1
+        if old.kind == "f":  # each level gets an equal share of [0, 1], and 1 itself the last
+            return (picture.double() * (levels - max(1e-3, levels * 1e-15))).to(new)
+        had = np.iinfo(old).max + 1
+        if had > levels:
+            return (picture // (had // levels)).to(new)
+        return picture.to(new) * (levels // had)
 
 
 @dataclass(eq=False)

@@ -13,6 +13,7 @@ from minigrad.transforms.pictures import (
     as_floats,
     channels_of,
     per_channel,
+    restore_dtype,
     size_of,
     span,
     uniform,
@@ -79,15 +80,25 @@ class ColorJitter:
 
     def __call__(self, picture: Picture) -> Picture:
         size_of(picture)
-        change = adjust if isinstance(picture, Tensor) else adjust_image
         if isinstance(picture, Tensor) and not picture.is_floating_point():
             return (self(picture / 255) * 255).round().to(picture.dtype)
         for choice in randperm(4).tolist():
             name = ("brightness", "contrast", "saturation", "hue")[choice]
             amount = uniform(*getattr(self, name))
             if amount != (0 if name == "hue" else 1):
-                picture = change(picture, name, amount)
+                picture = adjust(picture, name, amount)
         return picture
+
+
+def adjust(picture: Picture, name: str, amount: float) -> Picture:
+    size_of(picture)
+    if abs(amount) > 0.5 if name == "hue" else amount < 0:
+        raise ValueError(f"a factor is 0 or more, and a hue from -0.5 to 0.5: {name} is {amount}.")
+    if not isinstance(picture, Tensor):
+        return adjust_image(picture, name, amount)
+    if picture.is_floating_point():
+        return adjust_floats(picture, name, amount)
+    return restore_dtype(adjust_floats(picture / 255, name, amount) * 255, picture)
 
 
 def adjust_image(image: Picture, name: str, amount: float) -> Picture:
@@ -107,7 +118,7 @@ def adjust_image(image: Picture, name: str, amount: float) -> Picture:
     return result
 
 
-def adjust(picture: Tensor, name: str, amount: float) -> Tensor:
+def adjust_floats(picture: Tensor, name: str, amount: float) -> Tensor:
     """A factor moves each pixel away from black, from the mean gray, or from its own gray."""
     grays = gray(picture)
     if name == "hue":

@@ -156,14 +156,17 @@ class RandomFlip:
 
     def _flip(self, picture: Picture, axis: int) -> Picture:
         size_of(picture)
-        if uniform() >= self.p:
-            return picture
-        if isinstance(picture, Tensor):
-            return picture.flip(axis)
+        return flip(picture, axis) if uniform() < self.p else picture
 
-        from PIL import ImageOps
 
-        return ImageOps.mirror(picture) if axis == -1 else ImageOps.flip(picture)
+def flip(picture: Picture, axis: int) -> Picture:
+    size_of(picture)
+    if isinstance(picture, Tensor):
+        return picture.flip(axis)
+
+    from PIL import ImageOps
+
+    return ImageOps.mirror(picture) if axis == -1 else ImageOps.flip(picture)
 
 
 class RandomHorizontalFlip(RandomFlip):

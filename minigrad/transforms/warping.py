@@ -51,18 +51,29 @@ class RandomRotation:
         self.interpolation = InterpolationMode(self.interpolation)
 
     def __call__(self, picture: Picture) -> Picture:
-        size = np.array(size_of(picture)[::-1])
-        angle, mode = uniform(*span("degrees", self.degrees)), mode_for(picture, self.interpolation)
-        if not isinstance(picture, Tensor):
-            center, color = self.center and tuple(self.center), pillow_color(self.fill, picture)
-            return picture.rotate(angle, PILLOW_FILTERS[mode], self.expand, center, None, color)
-        pivot = size / 2 if self.center is None else np.array(self.center)
-        new_size = size
-        if self.expand:
-            corners = (size * [[0, 0], [0, 1], [1, 0], [1, 1]] - pivot) @ clockwise(-angle) + pivot
-            new_size = np.ceil(corners.max(0).round(4)) - np.floor(corners.min(0).round(4))
-        shift = (new_size - size) / 2
-        return warp(picture, clockwise(-angle), pivot, shift, new_size, mode, self.fill)
+        angle = uniform(*span("degrees", self.degrees))
+        return rotate(picture, angle, self.interpolation, self.expand, self.center, self.fill)
+
+
+def rotate(
+    img: Picture,
+    angle: float,
+    interpolation: InterpolationMode | int = InterpolationMode.NEAREST,
+    expand: bool = False,
+    center: Sequence[float] | None = None,
+    fill: Numbers | None = None,
+) -> Picture:
+    """Turn anticlockwise by an angle in degrees. The options are those of `RandomRotation`."""
+    size, mode = np.array(size_of(img)[::-1]), mode_for(img, interpolation)
+    if not isinstance(img, Tensor):
+        center, color = center and tuple(center), pillow_color(fill, img)
+        return img.rotate(angle, PILLOW_FILTERS[mode], expand, center, None, color)
+    pivot = size / 2 if center is None else np.array(center)
+    new_size = size
+    if expand:
+        corners = (size * [[0, 0], [0, 1], [1, 0], [1, 1]] - pivot) @ clockwise(-angle) + pivot
+        new_size = np.ceil(corners.max(0).round(4)) - np.floor(corners.min(0).round(4))
+    return warp(img, clockwise(-angle), pivot, (new_size - size) / 2, new_size, mode, fill)
 
 
 @dataclass(eq=False)
@@ -100,15 +111,34 @@ class RandomAffine:
 
     def __call__(self, picture: Picture) -> Picture:
         size = np.array(size_of(picture)[::-1])
-        turn = clockwise(uniform(*span("degrees", self.degrees)))
-        shift = np.array([round(uniform(-most, most)) for most in size * (self.translate or 0)])
+        angle = uniform(*span("degrees", self.degrees))
+        shift = [round(uniform(-most, most)) for most in size * (self.translate or 0)]
         scale = uniform(*(self.scale or (1, 1)))
-        along_x, along_y = (math.tan(math.radians(uniform(*each))) for each in self._shears())
-        shear = np.array([[1, 0], [-along_y, 1]]) @ np.array([[1, -along_x], [0, 1]])
-        pivot = size / 2 if self.center is None else np.array(self.center)
-        matrix = scale * turn @ shear
-        mode = mode_for(picture, self.interpolation)
-        return warp(picture, matrix, pivot, shift, size, mode, self.fill)
+        shear = [uniform(*each) for each in self._shears()]
+        return affine(
+            picture, angle, shift, scale, shear, self.interpolation, self.fill, self.center
+        )
+
+
+def affine(
+    img: Picture,
+    angle: float,
+    translate: Sequence[float],
+    scale: float,
+    shear: Numbers,
+    interpolation: InterpolationMode | int = InterpolationMode.NEAREST,
+    fill: Numbers | None = None,
+    center: Sequence[float] | None = None,
+) -> Picture:
+    """Shear by degrees along x and y, scale, turn clockwise, and shift by `(x, y)` pixels."""
+    if scale <= 0 or len(translate) != 2:
+        raise ValueError(f"scale is positive and translate a pair, not {scale} and {translate}.")
+    size = np.array(size_of(img)[::-1])
+    along_x, along_y = np.tan(np.radians([*np.ravel(shear), 0][:2]))
+    sheared = np.array([[1, 0], [-along_y, 1]]) @ np.array([[1, -along_x], [0, 1]])
+    matrix = scale * clockwise(angle) @ sheared
+    pivot = size / 2 if center is None else np.array(center)
+    return warp(img, matrix, pivot, np.array(translate), size, mode_for(img, interpolation), fill)
 
 
 def clockwise(degrees: float) -> Array:
@@ -172,6 +202,8 @@ def look_up(picture: Tensor, x: Array, y: Array, mode: str, fill: Numbers | None
         lower = at(framed, top + 1, left) * (1 - across) + at(framed, top + 1, left + 1) * across
         return upper * (1 - down) + lower * down
 
+    if fill is None:
+        return restore_dtype(blend(Pad(1)(pixels)), picture)
     # As in torchvision, the edge fades to black, and then to `fill` by the share that is outside.
     inside = blend(Pad(1)(beside(pixels, np.ones((height, width)))))
     outside = (1 - inside) * tensor_color(fill, pixels)

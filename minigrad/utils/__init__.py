@@ -1,5 +1,6 @@
-"""Helpers for training, with the names of `torch.utils`."""
+"""Helpers for training, with the names of `torch.utils` and `torchvision.utils`."""
 
 from minigrad.utils import data
+from minigrad.utils.grids import make_grid, save_image
 
-__all__ = ["data"]
+__all__ = ["data", "make_grid", "save_image"]

@@ -3,14 +3,39 @@
 import contextlib
 import gzip
 import hashlib
+import io
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from minigrad.datasets import corpora, digits, vision
+from minigrad.datasets import cifar, corpora, digits, vision
 from tests.support import idx
 
 DIGITS, CLOTHES = idx.tiny_mnist(0), idx.tiny_mnist(1)
 PLAY, NAMES = b"Act one.\nAct two.\n", b"aa\nbb\ncc"
+
+
+def cifar_batch(number):
+    """Two records. A picture's red plane is its label, its green 100 more and its blue 200."""
+    planes = [[label, label + 100, label + 200] for label in (number, number + 1)]
+    return b"".join(bytes([rgb[0], *sorted(rgb * 1024)]) for rgb in planes)
+
+
+def archive_of(files):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w:gz") as archive:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return content.getvalue()
+
+
+CIFAR_FILES = {
+    f"cifar-10-batches-bin/{name}": cifar_batch(number)
+    for number, name in reversed(list(enumerate([*cifar.TRAIN, *cifar.TEST])))
+}
+CIFAR = archive_of(CIFAR_FILES)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -49,6 +74,9 @@ def serving(monkeypatch, broken=()):
         corpus = getattr(corpora, name)
         monkeypatch.setattr(corpora, name, corpus._replace(file=known_as(corpus.file, content)))
         server.files[f"/{corpus.file.name}"] = content
+    monkeypatch.setattr(cifar, "MIRROR", address)
+    monkeypatch.setattr(cifar, "ARCHIVE", known_as(cifar.ARCHIVE, CIFAR))
+    server.files[f"/{cifar.ARCHIVE.name}"] = CIFAR
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     try:
         yield server.requests
