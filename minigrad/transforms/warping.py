@@ -48,6 +48,7 @@ class RandomRotation:
 
     def __post_init__(self) -> None:
         self.degrees = span("degrees", self.degrees, around=0)
+        self.fill = 0 if self.fill is None else self.fill
         self.interpolation = InterpolationMode(self.interpolation)
 
     def __call__(self, picture: Picture) -> Picture:
@@ -95,6 +96,7 @@ class RandomAffine:
 
     def __post_init__(self) -> None:
         self.degrees = span("degrees", self.degrees, around=0)
+        self.fill = 0 if self.fill is None else self.fill
         self.interpolation = InterpolationMode(self.interpolation)
         self._shears()
         if self.scale is not None and span("scale", self.scale)[0] <= 0:
