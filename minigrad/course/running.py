@@ -18,6 +18,7 @@ import minigrad as mg
 from minigrad.course.guard import COURSE, Call, Guard, is_library
 from minigrad.course.spec import Attempt, ForbiddenCall, Outcome, Spec
 from minigrad.course.values import freeze, kind_of
+from minigrad.ops.random import random_state_kept
 from minigrad.runtime.observers import unobserved
 
 MAX_PRINTED = 1000
@@ -66,14 +67,9 @@ def seed_all(seed: int) -> None:
 @contextlib.contextmanager
 def isolated() -> Iterator[None]:
     """Hide the check from a running `watch`, and put every random stream back afterwards."""
-    ours, pythons, numpys = mg.get_rng_state(), random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with unobserved(), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            yield
-    finally:
-        mg.set_rng_state(ours)
-        random.setstate(pythons)
-        np.random.set_state(numpys)  # noqa: NPY002
+    quiet = warnings.catch_warnings(action="ignore")
+    with random_state_kept(), unobserved(), quiet, np.errstate(all="ignore"):
+        yield
 
 
 class _Printed(io.StringIO):

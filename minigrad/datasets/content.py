@@ -12,7 +12,7 @@ GZIP_MAGIC = b"\x1f\x8b"
 SAVE_AS = "Save it as CSV or plain text (File > Save As)"
 
 # What people end up with in place of the file, by its first bytes.
-IMPOSTORS = {
+OTHER_FORMATS = {
     (b"PK\x03\x04", b"PK\x05\x06"): "it is a zip archive. Unpack it first",
     (b"\xfd7zXZ", b"BZh91AY&SY", b"7z\xbc\xaf", b"Rar!\x1a", b"\x28\xb5\x2f\xfd"): (
         "it is compressed, and not with gzip. Unpack it first"
@@ -88,4 +88,4 @@ def other_format(start: bytes) -> str | None:
         return f"it is an Excel workbook or another office file (.xlsx, .ods, .docx). {SAVE_AS}"
     if start[257:263] in (b"ustar\0", b"ustar "):
         return "it is a tar archive. Unpack it first"
-    return next((reason for magic, reason in IMPOSTORS.items() if start.startswith(magic)), None)
+    return next((why for magic, why in OTHER_FORMATS.items() if start.startswith(magic)), None)

@@ -64,12 +64,15 @@ def overwrite(a: Array, values: Array) -> Array:
     return values
 
 
-def update(target: Tensor, function: Callable[..., Tensor], *operands: Any) -> Tensor:
+def update(
+    target: Tensor, function: Callable[..., Tensor], /, *operands: Any, **named: Any
+) -> Tensor:
     """`target = function(target, *operands)`, in place: this is `+=`, `mul_` and their kin."""
     arguments = [target, *operands]
-    if _is_tracked(*arguments):
+    if _is_tracked(*arguments, *named.values()):
         arguments = [_copy_if_shared(argument, target) for argument in arguments]
-    result = function(*arguments)
+        named = {name: _copy_if_shared(argument, target) for name, argument in named.items()}
+    result = function(*arguments, **named)
     if not dtypes.can_store(result.dtype, target.dtype):
         raise DTypeError(
             f"cannot store a {result.dtype} result in {describe(target)}, which is {target.dtype}. "

@@ -5,7 +5,7 @@ depend on the state, so `recurrent.py` computes it for a whole sequence at once.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from minigrad.engine.apply import composite
@@ -71,9 +71,10 @@ def lstm_cell(from_input: Tensor, state: State, weights: Weights) -> State:
 class Recurrent(Module):
     """What the cells share with the layers that run them over a sequence."""
 
+    _step: Callable[..., State]
     _gates: ClassVar[int]
     _state_names: ClassVar[tuple[str, ...]] = ("h",)
-    _proj_size = 0  # only an LSTM over a sequence can project h to a smaller size
+    proj_size = 0  # only an LSTM over a sequence can project h to a smaller size
 
     def __init__(self, input_size: int, hidden_size: int, bias: bool) -> None:
         super().__init__()
@@ -83,19 +84,16 @@ class Recurrent(Module):
             raise TypeError(f"bias must be True or False, not {bias!r}.")
         self.bias = bool(bias)
 
-    def _step(self, from_input: Tensor, state: State, weights: Weights) -> State:
-        raise NotImplementedError
-
     def _add_weights(self, suffix: str, inputs: int, device: DeviceLike, dtype: Any) -> None:
         rows = self._gates * self.hidden_size
         shapes: dict[str, Shape] = {
             "weight_ih": (rows, inputs),
-            "weight_hh": (rows, self._proj_size or self.hidden_size),
+            "weight_hh": (rows, self.proj_size or self.hidden_size),
         }
         if self.bias:
             shapes |= {"bias_ih": (rows,), "bias_hh": (rows,)}
-        if self._proj_size:
-            shapes["weight_hr"] = (self._proj_size, self.hidden_size)
+        if self.proj_size:
+            shapes["weight_hr"] = (self.proj_size, self.hidden_size)
         for name, shape in shapes.items():
             self.register_parameter(
                 name + suffix, zero_parameter(*shape, device=device, dtype=dtype)
@@ -131,7 +129,7 @@ class Recurrent(Module):
     ) -> State:
         """The state that was given, once checked, or else zeros."""
         name, names = type(self).__name__, self._state_names
-        sizes = (self._proj_size or self.hidden_size, self.hidden_size)[: len(names)]
+        sizes = (self.proj_size or self.hidden_size, self.hidden_size)[: len(names)]
         if hx is None:
             return tuple([input.new_zeros(*leading, size) for size in sizes])
         given = tuple(hx) if isinstance(hx, tuple | list) else (hx,)
@@ -219,9 +217,7 @@ class GRUCell(_RNNCellBase):
     """
 
     _gates = 3
-
-    def _step(self, from_input: Tensor, state: State, weights: Weights) -> State:
-        return gru_cell(from_input, state, weights)
+    _step = staticmethod(gru_cell)
 
 
 class LSTMCell(_RNNCellBase):
@@ -234,6 +230,4 @@ class LSTMCell(_RNNCellBase):
 
     _gates = 4
     _state_names = ("h", "c")
-
-    def _step(self, from_input: Tensor, state: State, weights: Weights) -> State:
-        return lstm_cell(from_input, state, weights)
+    _step = staticmethod(lstm_cell)

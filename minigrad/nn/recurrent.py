@@ -90,7 +90,7 @@ class _RNNBase(Recurrent):
         for layer in range(num_layers):
             for suffix in self._suffixes(layer):
                 self._add_weights(suffix, inputs, device, dtype)
-            inputs = (self._proj_size or hidden_size) * len(self._suffixes(layer))
+            inputs = (self.proj_size or hidden_size) * len(self._suffixes(layer))
         self.reset_parameters()
 
     def _suffixes(self, layer: int) -> list[str]:
@@ -164,11 +164,6 @@ class _RNNBase(Recurrent):
         return self._initial_state(hx, input, (count, *sequence.shape[1:-1]), why)
 
     @property
-    def proj_size(self) -> int:
-        """The size to which an LSTM projects `h`, or 0."""
-        return self._proj_size
-
-    @property
     def all_weights(self) -> list[list[Tensor]]:
         """The parameters, in a list for each layer and direction."""
         suffixes = [suffix for layer in range(self.num_layers) for suffix in self._suffixes(layer)]
@@ -226,9 +221,7 @@ class GRU(_RNNBase):
     """
 
     _gates = 3
-
-    def _step(self, from_input: Tensor, state: State, weights: Weights) -> State:
-        return cells.gru_cell(from_input, state, weights)
+    _step = staticmethod(cells.gru_cell)
 
 
 class LSTM(_RNNBase):
@@ -243,6 +236,7 @@ class LSTM(_RNNBase):
 
     _gates = 4
     _state_names = ("h", "c")
+    _step = staticmethod(cells.lstm_cell)
 
     def __init__(
         self,
@@ -257,19 +251,16 @@ class LSTM(_RNNBase):
         device: DeviceLike = None,
         dtype: Any = None,
     ) -> None:
-        self._proj_size = checks.size("proj_size", proj_size, minimum=0)
+        self.proj_size = checks.size("proj_size", proj_size, minimum=0)
         if proj_size and proj_size >= hidden_size:
             raise ValueError(f"proj_size={proj_size} must be below hidden_size={hidden_size}.")
         options = (num_layers, bias, batch_first, dropout, bidirectional, device, dtype)
         super().__init__(input_size, hidden_size, *options)
 
-    def _step(self, from_input: Tensor, state: State, weights: Weights) -> State:
-        return cells.lstm_cell(from_input, state, weights)
-
     def _run(
         self, sequence: Tensor, state: State, suffix: str, running: Tensor | None
     ) -> tuple[Tensor, State]:
-        if running is not None or self._proj_size:
+        if running is not None or self.proj_size:
             return super()._run(sequence, state, suffix, running)
         (h, c), (weight_ih, weight_hh, bias_ih, bias_hh, _) = state, self._weights(suffix)
         both = _lstm(sequence, h, c, weight_ih, weight_hh, bias_ih, bias_hh, suffix)

@@ -4,20 +4,22 @@
 """
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from minigrad.engine.inplace import update, write
-from minigrad.engine.tensor import Tensor, require_tensor
-from minigrad.ops import arithmetic, indexing, piecewise, random
+from minigrad.engine.tensor import Tensor
+from minigrad.ops import random
 from minigrad.runtime.errors import ShapeError
 from minigrad.runtime.provenance import describe
 
 
-def in_place(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
-    """The method `exp_` from the op `exp`, and so on."""
+def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The method `add_` from the op `add`, and so on."""
 
-    def method(a: Tensor) -> Tensor:
-        return update(a, function)
+    @wraps(function, updated=())
+    def method(a: Tensor, *operands: Any, **options: Any) -> Tensor:
+        return update(a, function, *operands, **options)
 
     method.__name__, method.__doc__ = f"{function.__name__}_", f"`{function.__name__}`, in place."
     return method
@@ -50,83 +52,6 @@ def copy_(a: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
     tensor([3., 4.])
     """
     return write(a, src)
-
-
-def add_(a: Tensor, other: Tensor | float, *, alpha: float = 1) -> Tensor:
-    """`a += alpha * other`.
-
-    >>> mg.ones(2).add_(1, alpha=2)
-    tensor([3., 3.])
-    """
-    return update(a, arithmetic._add, other if alpha == 1 else alpha * other)
-
-
-def sub_(a: Tensor, other: Tensor | float, *, alpha: float = 1) -> Tensor:
-    """`a -= alpha * other`.
-
-    >>> mg.ones(2).sub_(3)
-    tensor([-2., -2.])
-    """
-    return update(a, arithmetic._sub, other if alpha == 1 else alpha * other)
-
-
-def mul_(a: Tensor, other: Tensor | float) -> Tensor:
-    """`a *= other`.
-
-    >>> mg.ones(2).mul_(3)
-    tensor([3., 3.])
-    """
-    return update(a, arithmetic.mul, other)
-
-
-def div_(a: Tensor, other: Tensor | float, *, rounding_mode: str | None = None) -> Tensor:
-    """`a /= other`.
-
-    >>> mg.ones(2).div_(4)
-    tensor([0.2500, 0.2500])
-    """
-    return update(a, lambda x, y: arithmetic.div(x, y, rounding_mode=rounding_mode), other)
-
-
-def pow_(a: Tensor, exponent: Tensor | float) -> Tensor:
-    """`a **= exponent`.
-
-    >>> mg.tensor([2.0, 3.0]).pow_(2)
-    tensor([4., 9.])
-    """
-    return update(a, arithmetic._pow, exponent)
-
-
-def clamp_(
-    a: Tensor, min: Tensor | float | None = None, max: Tensor | float | None = None
-) -> Tensor:
-    """`clamp`, in place.
-
-    >>> mg.tensor([-5.0, 5.0]).clamp_(-1, 1)
-    tensor([-1.,  1.])
-    """
-    return update(a, piecewise.clamp, min, max)
-
-
-def masked_fill_(a: Tensor, mask: Tensor, value: Tensor | float) -> Tensor:
-    """`masked_fill`, in place.
-
-    >>> mg.ones(2).masked_fill_(mg.tensor([True, False]), 0)
-    tensor([0., 1.])
-    """
-    return update(a, piecewise.masked_fill, mask, value)
-
-
-def scatter_(
-    a: Tensor, dim: int, index: Tensor, src: Any = None, *, value: float | None = None
-) -> Tensor:
-    """`scatter`, in place.
-
-    >>> mg.zeros(3).scatter_(0, mg.tensor([1]), value=1)
-    tensor([0., 1., 0.])
-    """
-    require_tensor("scatter_", index)
-    return update(a, indexing.scatter, dim, index, value if src is None else src)
 
 
 def uniform_(

@@ -1,8 +1,11 @@
 """Random tensors. All are drawn on the CPU, so that a seed gives the same model on every device."""
 
+import copy
 import json
 import os
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -107,6 +110,17 @@ def set_rng_state(new_state: Tensor) -> None:
     True
     """
     default_generator.set_state(new_state)
+
+
+@contextmanager
+def random_state_kept() -> Iterator[None]:
+    """Afterwards our random numbers, NumPy's and Python's go on as if none had been drawn."""
+    with ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        undo.callback(vars(default_generator).update, dict(vars(default_generator)))
+        default_generator.rng = copy.deepcopy(default_generator.rng)
+        yield
 
 
 def _float_dtype(name: str, options: Options) -> Any:

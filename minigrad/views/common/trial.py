@@ -1,15 +1,11 @@
 """Call a user's function for a view, and leave their program as it was."""
 
-import copy
-import random
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import numpy as np
-
 from minigrad.nn import Module
-from minigrad.ops.random import default_generator
+from minigrad.ops.random import random_state_kept
 from minigrad.runtime.observers import Observer, observed_only_by
 
 
@@ -19,13 +15,9 @@ def trial(*observers: Observer, evaluating: bool = False) -> Iterator[None]:
 
     With `evaluating`, each module that is called is in evaluation mode meanwhile.
     """
-    with ExitStack() as undo:
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
-        undo.callback(vars(default_generator).update, dict(vars(default_generator)))
-        default_generator.rng = copy.deepcopy(default_generator.rng)
-        with observed_only_by(_ModuleKeeper(undo, evaluating), *observers):
-            yield
+    undo = ExitStack()
+    with random_state_kept(), undo, observed_only_by(_ModuleKeeper(undo, evaluating), *observers):
+        yield
 
 
 class _ModuleKeeper(Observer):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from minigrad.engine import Tensor
 from minigrad.engine.graph import Version
 from minigrad.nn import Module
-from minigrad.ops import random
+from minigrad.ops.random import random_state_kept
 from minigrad.runtime import backend
 from minigrad.runtime.grad_mode import no_grad
 from minigrad.runtime.observers import Observer, observed_only_by
@@ -108,8 +108,7 @@ class _Calls(Observer):
 @contextmanager
 def _dry_run(model: Module, observer: Observer) -> Iterator[None]:
     """What `forward` assigns or writes in the model is undone, and no other observer sees it."""
-    with observed_only_by(observer), ExitStack() as undo, no_grad():
-        undo.callback(random.set_rng_state, random.get_rng_state())
+    with observed_only_by(observer), random_state_kept(), ExitStack() as undo, no_grad():
         tensors = {*model.parameters(), *model.buffers()}
         for module in list(model.modules()):
             attributes = vars(module)
