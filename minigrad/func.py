@@ -54,11 +54,7 @@ def vjp(func: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]
         )
         return _tree_map(_detach_if_done, _unflatten(inputs, gradients))
 
-    return (
-        _tree_map(_detach_if_done, output),
-        pull_back,
-        *(_tree_map(_detach_if_done, extra) for extra in aux),
-    )
+    return _tree_map(_detach_if_done, output), pull_back, *_tree_map(_detach_if_done, aux)
 
 
 def jvp(func: Function, primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:

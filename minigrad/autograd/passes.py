@@ -138,11 +138,8 @@ def clear_grads() -> None:
 
 
 def _as_list(tensors: Any) -> list[Any]:
-    return (
-        list(tensors)
-        if isinstance(tensors, Iterable) and not isinstance(tensors, Tensor)
-        else [tensors]
-    )
+    is_several = isinstance(tensors, Iterable) and not isinstance(tensors, Tensor)
+    return list(tensors) if is_several else [tensors]
 
 
 def _seeds(given: Seeds, roots: Sequence[Tensor]) -> list[Tensor | None]:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from minigrad.datasets.download import DownloadError, RemoteFile, download
-from minigrad.datasets.folders import can_write_to, folders_for
+from minigrad.datasets.download import DownloadError, RemoteFile, download_all
+from minigrad.datasets.folders import folders_for
 from minigrad.datasets.text import read_text
 
 
@@ -86,23 +86,5 @@ def find_or_download(corpus: Corpus, folders: Iterable[Path]) -> Path:
         for path in (folder / corpus.saved_as, folder / "text" / corpus.saved_as):
             if path.is_file():
                 return path
-
-    folder = first_writable(searched, corpus.title)
-    try:
-        download(corpus.file, [MIRROR], folder / corpus.saved_as)
-    except DownloadError as error:
-        raise DownloadError(
-            f"Could not download {corpus.title}:\n{error}\n"
-            f"To add it by hand, save it as {corpus.saved_as} in {folder}"
-        ) from None
-    print(f"Downloaded {corpus.title} to {folder}", file=sys.stderr)
-    return folder / corpus.saved_as
-
-
-def first_writable(folders: list[Path], title: str) -> Path:
-    for folder in filter(can_write_to, folders):
-        return folder
-    raise DownloadError(
-        f"Found {title} nowhere in {' or '.join(map(str, folders))}, and no download can be saved "
-        "there. Pass a folder that you can write to as root."
-    )
+    files = {corpus.saved_as: corpus.file}
+    return download_all(corpus.title, files, [MIRROR], searched) / corpus.saved_as

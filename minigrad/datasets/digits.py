@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minigrad.datasets.download import DownloadError, RemoteFile, download
+from minigrad.datasets.download import DownloadError, RemoteFile, download_all
 from minigrad.datasets.folders import can_write_to, folders_for
 from minigrad.datasets.idx import read_array
 from minigrad.datasets.search import find_parts
@@ -97,48 +97,20 @@ def find_or_download(source: Source, folders: Iterable[Path]) -> dict[str, Path]
             return searched[folder]
 
     for folder, found in searched.items():
-        check_is_ours(source, folder, found)
+        missing = {file.name: file for part, file in source.files.items() if part not in found}
+        for part, path in found.items():
+            # Completing half of a look-alike with our files would give its images wrong labels.
+            with path.open("rb") as file:
+                if not source.files[part].is_in(file):
+                    raise FileNotFoundError(
+                        f"{folder} lacks {', '.join(missing)}, and {path.name} is not "
+                        f"{source.title}'s own. Add what is missing, or remove what is there "
+                        f"to download {source.title}."
+                    )
         if can_write_to(folder):
-            return found | download_missing(source, folder, found)
-    raise DownloadError(
-        f"{source.title} is not in {' or '.join(map(str, searched))}, and no download can be "
-        "saved there. Pass a folder that you can write to as root."
-    )
-
-
-def check_is_ours(source: Source, folder: Path, found: dict[str, Path]) -> None:
-    """Completing half of a look-alike with our files would pair its images with wrong labels."""
-    for part, path in found.items():
-        with path.open("rb") as file:
-            if not source.files[part].is_in(file):
-                raise FileNotFoundError(
-                    f"{folder} lacks {missing_names(source, found)}, and {path.name} is not "
-                    f"{source.title}'s own. Add what is missing, or remove what is there "
-                    f"to download {source.title}."
-                )
-
-
-def missing_names(source: Source, found: dict[str, Path]) -> str:
-    return ", ".join(file.name for part, file in source.files.items() if part not in found)
-
-
-def download_missing(source: Source, folder: Path, found: dict[str, Path]) -> dict[str, Path]:
-    mirrors = list(source.mirrors)
-    saved: dict[str, Path] = {}
-    for part, file in source.files.items():
-        if part in found:
-            continue
-        try:
-            working = download(file, mirrors, folder / file.name)
-        except DownloadError as error:
-            raise DownloadError(
-                f"Could not download {source.title}:\n{error}\n"
-                f"To add it by hand, put {missing_names(source, found | saved)} in {folder}"
-            ) from None
-        mirrors = [working, *(mirror for mirror in mirrors if mirror != working)]
-        saved[part] = folder / file.name
-    print(f"Downloaded {source.title} to {folder}", file=sys.stderr)
-    return saved
+            break
+    folder = download_all(source.title, missing, source.mirrors, list(searched))
+    return {part: found.get(part, folder / file.name) for part, file in source.files.items()}
 
 
 def load_split(images_path: Path, labels_path: Path) -> TensorDataset:

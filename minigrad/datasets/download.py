@@ -6,11 +6,13 @@ import sys
 import threading
 import time
 import zlib
+from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from minigrad.datasets.content import decompressed
+from minigrad.datasets.folders import can_write_to
 from minigrad.runtime.files import write_atomically
 
 if TYPE_CHECKING:
@@ -39,6 +41,28 @@ class RemoteFile(NamedTuple):
         except (EOFError, OSError, zlib.error):
             return False
         return hashlib.sha256(content).hexdigest() == self.sha256
+
+
+def download_all(
+    title: str, files: dict[str, RemoteFile], mirrors: Sequence[str], folders: list[Path]
+) -> Path:
+    """Save files under these names in the first folder that takes them, and return that folder."""
+    if (folder := next(filter(can_write_to, folders), None)) is None:
+        raise DownloadError(
+            f"{title} is not in {' or '.join(map(str, folders))}, and no download can be "
+            "saved there. Pass a folder that you can write to as root."
+        )
+    for done, (name, file) in enumerate(files.items()):
+        try:
+            working = download(file, list(mirrors), folder / name)
+        except DownloadError as error:
+            raise DownloadError(
+                f"Could not download {title}:\n{error}\n"
+                f"To add it by hand, put {', '.join(list(files)[done:])} in {folder}"
+            ) from None
+        mirrors = sorted(mirrors, key=working.__ne__)
+    print(f"Downloaded {title} to {folder}", file=sys.stderr)
+    return folder
 
 
 def download(file: RemoteFile, mirrors: list[str], path: Path) -> str:

@@ -18,7 +18,7 @@ import numpy as np
 from minigrad.engine.tensor import Tensor
 from minigrad.optim import elementwise
 from minigrad.optim.elementwise import ElementwiseOptimizer
-from minigrad.optim.optimizer import Group, Optimizer
+from minigrad.optim.optimizer import Optimizer
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array
 
@@ -71,7 +71,7 @@ def explain_step(
     """
     if not isinstance(optimizer, ElementwiseOptimizer) or not _runs_our_update(optimizer):
         return []
-    group = _group_of(optimizer, parameter)
+    group = next((x for x in optimizer.param_groups if id(parameter) in map(id, x["params"])), None)
     if group is None or parameter.grad is None:
         return []
     options, memory = optimizer._options(group), optimizer._memory(group)
@@ -97,11 +97,6 @@ def explain_step(
 def _runs_our_update(optimizer: ElementwiseOptimizer) -> bool:
     is_ours = str(optimizer._update.__module__).startswith("minigrad.")
     return is_ours and getattr(optimizer.step, "__func__", None) is ElementwiseOptimizer.step
-
-
-def _group_of(optimizer: Optimizer, parameter: Tensor) -> Group | None:
-    groups = optimizer.param_groups
-    return next((group for group in groups if id(parameter) in map(id, group["params"])), None)
 
 
 def _pick(array: Array, where: slice | Array) -> Array:

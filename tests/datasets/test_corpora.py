@@ -17,7 +17,7 @@ def test_a_login_page_is_not_kept_and_the_fallback_says_so(monkeypatch, tmp_path
     with serving(monkeypatch, broken=[".txt"]):
         with pytest.raises(DownloadError, match="wrong checksum") as error:
             names(tmp_path)
-        assert f"save it as names.txt in {tmp_path}" in str(error.value)
+        assert f"put names.txt in {tmp_path}" in str(error.value)
         with pytest.raises(DownloadError, match="fallback=True"):
             tiny_shakespeare(tmp_path)
         text = tiny_shakespeare(tmp_path, fallback=True)
