@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from minigrad.engine.events import tensors_in
 from minigrad.engine.graph import Node
+from minigrad.engine.tensor import tensors_in
 from minigrad.runtime import backend, provenance
 from minigrad.runtime.backend import Array
 from minigrad.runtime.errors import AnomalyError

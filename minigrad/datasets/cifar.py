@@ -1,15 +1,14 @@
 """CIFAR-10: 60,000 small photos, by Alex Krizhevsky, Vinod Nair and Geoffrey Hinton."""
 
 import os
-import sys
 import tarfile
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from minigrad.datasets.content import other_format, read_all, reading
-from minigrad.datasets.download import DownloadError, RemoteFile, download
-from minigrad.datasets.folders import can_write_to, folders_for
+from minigrad.datasets.download import RemoteFile, download_all
+from minigrad.datasets.folders import folders_for
 from minigrad.datasets.vision import PicturesInMemory, Transform
 from minigrad.runtime.backend import Array
 
@@ -62,25 +61,14 @@ def locate(root: str | os.PathLike[str] | None, may_download: bool) -> Path:
             if (folder / name).is_file():
                 return folder / name
     targets = named or shared
-    by_hand = f"put {MIRROR}{ARCHIVE.name} in {targets[0]}"
     if not may_download:
         is_pickled = any(targets[0].glob("cifar-10-*py*"))
         raise FileNotFoundError(
             f"CIFAR-10's binary version is not in {' or '.join(map(str, named + shared))}. "
             + ("The Python version is there, but it is pickled, and is not read. " * is_pickled)
-            + f"Pass download=True, or {by_hand}"
+            + f"Pass download=True, or put {MIRROR}{ARCHIVE.name} in {targets[0]}"
         )
-    path = next(filter(can_write_to, targets), targets[0]) / ARCHIVE.name
-    try:
-        if not can_write_to(path.parent):
-            raise DownloadError(f"  cannot write to {path.parent}. Pass another folder as root.")
-        download(ARCHIVE, [MIRROR], path)
-    except DownloadError as error:
-        raise DownloadError(
-            f"Could not download CIFAR-10:\n{error}\nTo add it by hand, {by_hand}"
-        ) from None
-    print(f"Downloaded CIFAR-10 to {path.parent}", file=sys.stderr)
-    return path
+    return download_all("CIFAR-10", {ARCHIVE.name: ARCHIVE}, [MIRROR], targets) / ARCHIVE.name
 
 
 def read_folder(folder: Path, names: list[str]) -> list[Array]:

@@ -12,7 +12,7 @@ from minigrad.engine import events, operands, views
 from minigrad.engine.graph import Node, new_node
 from minigrad.engine.op import Op, Rule, respell
 from minigrad.engine.samples import Sample
-from minigrad.engine.tensor import Tensor
+from minigrad.engine.tensor import Tensor, tensors_in
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import CPU, Array
 from minigrad.runtime.errors import DTypeError, MinigradError
@@ -198,7 +198,7 @@ def scope_of_call(name: str, arguments: Sequence[Any]) -> Scope:
     """A new scope. If the user or a module made the call, it notes the ids and labels given."""
     scope = Scope(name, state.scope)
     if state.grad_enabled and (scope.parent is None or scope.parent.is_module):
-        scope.indices = [x.node for x in events.tensors_in(arguments) if x.array.dtype.kind == "i"]
+        scope.indices = [x.node for x in tensors_in(arguments) if x.array.dtype.kind == "i"]
     return scope
 
 

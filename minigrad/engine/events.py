@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from minigrad.engine.tensor import Tensor
+from minigrad.engine.tensor import Tensor, tensors_in
 from minigrad.runtime.observers import state
 
 Result = TypeVar("Result")
@@ -30,14 +30,3 @@ def announced(name: str, arguments: Sequence[Any], run: Callable[[], Result]) ->
         finally:
             tensor._forward_hooks = hooks
     return output
-
-
-def tensors_in(things: Sequence[Any]) -> list[Tensor]:
-    """The tensors among some arguments or results, those in lists and tuples too."""
-    found = []
-    for thing in things:
-        if isinstance(thing, Tensor):
-            found.append(thing)
-        elif isinstance(thing, (list, tuple)):
-            found += tensors_in(thing)
-    return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -285,6 +285,17 @@ class Tensor(Methods):
 def _layout(tensor: Tensor) -> tuple[backend.Shape, dtypes.DType, backend.device]:
     array = tensor.array
     return array.shape, array.dtype, backend.device_of(array)
+
+
+def tensors_in(things: Sequence[Any]) -> list[Tensor]:
+    """The tensors among some arguments or results, those in lists and tuples too."""
+    found = []
+    for thing in things:
+        if isinstance(thing, Tensor):
+            found.append(thing)
+        elif isinstance(thing, (list, tuple)):
+            found += tensors_in(thing)
+    return found
 
 
 def require_tensor(name: str, argument: Any) -> None:

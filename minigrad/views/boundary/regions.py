@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minigrad.engine import Tensor
-from minigrad.engine.events import tensors_in
+from minigrad.engine.tensor import tensors_in
 from minigrad.nn import Module
 from minigrad.ops.creation import as_tensor, tensor
 from minigrad.runtime import backend, dtypes

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from minigrad.engine import Tensor
-from minigrad.engine.events import tensors_in
 from minigrad.engine.graph import Node
+from minigrad.engine.tensor import tensors_in
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array
 from minigrad.runtime.observers import Observer, state

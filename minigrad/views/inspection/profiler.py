@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, Self
 
-from minigrad.engine.events import tensors_in
 from minigrad.engine.graph import Node
+from minigrad.engine.tensor import tensors_in
 from minigrad.recording.graph.nodes import function_of
 from minigrad.runtime import backend
 from minigrad.runtime.observers import Observer, state
