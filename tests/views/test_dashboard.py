@@ -76,10 +76,10 @@ def test_log_takes_any_kind_of_number(device):
 
 def test_a_refused_log_records_nothing():
     run = Task().watch()
-    with pytest.raises(TypeError, match=r"errors is a Tensor of shape \(3,\).*mean"):
+    with pytest.raises(TypeError, match=r"errors, of shape \(3,\).*mean"):
         run.log(fine=1.0, errors=mg.zeros(3))
-    with pytest.raises(TypeError, match="note is a str"):
-        run.log(note="0.5")
+    with pytest.raises(TypeError, match="note has a NoneType"):
+        run.log(note=None)
     with pytest.raises(ValueError, match="at most 32 names"):
         run.log(**{f"epoch {i}": i for i in range(33)})
     assert run.history == {"loss": []}
@@ -91,7 +91,7 @@ def test_what_cannot_be_watched_is_explained():
     optimizer = optim.SGD(parameters, lr=0.1)
     with pytest.raises(ValueError, match="used that iterator up"):
         mg.watch(parameters, optimizer)
-    with pytest.raises(TypeError, match="one optimizer after the model, not a Linear"):
+    with pytest.raises(TypeError, match="an optimizer after the model, not a Linear"):
         mg.watch(optimizer, model)
     with pytest.raises(TypeError, match=r"numpy\.ndarray"):
         mg.watch([np.ones(3)])

@@ -107,7 +107,7 @@ class RateOverride:
         self.undo()
         if rate is None or not self._model.rate_groups():
             return
-        attributes, step = vars(self._model.optimizer), self._model.optimizer.step
+        attributes, step = vars(self._model.turn.source), self._model.turn.source.step
 
         def step_at_rate(*args: Any, **kwargs: Any) -> Any:
             self.apply(rate)

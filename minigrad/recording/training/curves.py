@@ -1,10 +1,10 @@
 """Record numbers at every step without waiting for a GPU."""
 
 import math
-from typing import Any
 
 from minigrad.recording.training.measure import TransferBatch
-from minigrad.recording.training.records import LOSS, MAX_RATES, SPEED, RunRecord, rate_name
+from minigrad.recording.training.model import WatchedOptimizer
+from minigrad.recording.training.records import SPEED, RunRecord, is_training_loss
 from minigrad.runtime.backend import Array
 
 SPEED_SECONDS = 0.3  # over which steps are counted
@@ -15,7 +15,7 @@ class Curves:
 
     def __init__(self, record: RunRecord, transfers: TransferBatch) -> None:
         self._record, self._transfers = record, transfers
-        self._loss_is_finite = True
+        self._non_finite: set[str] = set()  # the losses that are, at present
         self._speed_since = (0, 0.0)
 
     def add(self, name: str, number: Array | float) -> None:
@@ -23,13 +23,14 @@ class Curves:
         value = self._transfers.number(number)
         self._transfers.when_fetched(self._write, name, self._record.steps, value)
 
-    def add_step(self, loss: Array | float | None, groups: list[dict[str, Any]]) -> None:
+    def add_step(self, loss: Array | float | None, optimizer: WatchedOptimizer) -> None:
         """Add the latest step's loss and learning rates, and now and then the speed."""
         if loss is not None:
-            self.add(LOSS, loss)
-        for i, group in enumerate(groups[:MAX_RATES]):
-            self.add(rate_name(i), group["lr"])
-        if self._record.seconds - self._speed_since[1] >= SPEED_SECONDS:
+            self.add(optimizer.loss_name, loss)
+        for name, group in zip(optimizer.rate_names, optimizer.rate_groups(), strict=False):
+            self.add(name, group["lr"])
+        steps, seconds = self._speed_since
+        if self._record.seconds - seconds >= SPEED_SECONDS and self._record.steps > steps:
             self._add_speed()
 
     def finish(self) -> None:
@@ -45,8 +46,9 @@ class Curves:
 
     def _write(self, name: str, step: int, value: float) -> None:
         self._record.add_point(name, step, value)
-        if name == LOSS and math.isfinite(value) != self._loss_is_finite:
-            self._loss_is_finite = not self._loss_is_finite
-            if not self._loss_is_finite:
-                kind = "NaN" if math.isnan(value) else "infinite"
-                self._record.add_event("non-finite", f"loss is {kind}", step)
+        if math.isfinite(value):
+            self._non_finite.discard(name)
+        elif is_training_loss(name) and name not in self._non_finite:
+            self._non_finite.add(name)
+            kind = "NaN" if math.isnan(value) else "infinite"
+            self._record.add_event("non-finite", f"{name} is {kind}", step)

@@ -40,9 +40,13 @@ class LastStep:
         self._begun = self._done = _Held(0, {}, [], 0)
         self._done_at = 0
 
-    def before_update(self, step: int, is_sampled: bool) -> None:
+    def before_update(self, step: int, is_sampled: bool, own: list[WatchedParameter]) -> None:
+        """In a later turn of the same step, only the optimizer's `own` gradients are news."""
         self._must_copy = self._must_copy or self._done.is_overwritten()
         gradients = {} if is_sampled else {p: p.gradient() for p in self._parameters}
+        if self._done.step == step:
+            earlier = self.gradients(step).items() if gradients else ()
+            gradients = {p: gradients[p] if p in own else array for p, array in earlier}
         if self._must_copy:
             gradients, versions = {p: _copy(array) for p, array in gradients.items()}, []
         else:

@@ -1,4 +1,4 @@
-"""What is being watched: a model's parameters, grouped into layers, and its optimizer."""
+"""What is being watched: a model's parameters, grouped into layers, and its optimizers."""
 
 import operator
 from collections import deque
@@ -16,11 +16,12 @@ from minigrad.recording.graph.nodes import is_library_layer, walk
 from minigrad.recording.training.names import names_of
 from minigrad.recording.training.records import (
     LOSS,
+    MAX_OPTIMIZERS,
     MAX_RATES,
+    RATE,
     LayerInfo,
     OptimizerInfo,
     ParameterInfo,
-    rate_name,
 )
 from minigrad.runtime.backend import Array, device
 from minigrad.scalar import Value
@@ -74,15 +75,54 @@ class WatchedLayer:
         return LayerInfo(self.name, self.kind, shapes)
 
 
+class WatchedOptimizer:
+    """An optimizer, with its share of the parameters and the names of its curves.
+
+    `source` is None for updates by hand. The only optimizer is taken to serve every parameter.
+    """
+
+    def __init__(self, source: Any, parameters: list[WatchedParameter], label: str = "") -> None:
+        self.source, self.parameters = source, parameters
+        groups = getattr(source, "param_groups", [])
+        self.held = {id(x) for group in groups for x in group.get("params", [])}
+        if label:
+            self.parameters = [p for p in parameters if id(p.source) in self.held]
+        leaves = (p.source if isinstance(p.source, list) else [p.source] for p in self.parameters)
+        self._leaves = {id(leaf) for each in leaves for leaf in each}
+        suffix = f"[{label}]" if label else ""
+        self.loss_name = LOSS + suffix
+        count = MAX_RATES // 2 if label else MAX_RATES
+        self.rate_names = [RATE + suffix + (f"[{i}]" if i else "") for i in range(count)]
+
+    def rate_groups(self) -> list[dict[str, Any]]:
+        """The dicts that hold an "lr": parameter groups, or a plain object's attributes."""
+        groups = getattr(self.source, "param_groups", None) or [
+            getattr(self.source, "__dict__", {})
+        ]
+        return [group for group in groups if isinstance(group.get("lr"), _NUMBERS)]
+
+    def has_gradients(self) -> bool:
+        return any(parameter.gradient() is not None for parameter in self.parameters)
+
+    def is_behind(self, losses: Iterable[Tensor | Value]) -> bool:
+        """Whether a backward pass from these losses reaches any of its parameters."""
+        return any(
+            id(node if isinstance(node, Value) else node.owner()) in self._leaves
+            for node in walk(losses)
+            if node.op is None
+        )
+
+    def describe(self, shown: list[WatchedParameter]) -> OptimizerInfo:
+        names = [p.name for p in shown if id(p.source) in self.held or not self.held]
+        rates = self.rate_names[: len(self.rate_groups())]
+        return OptimizerInfo(type(self.source).__name__, names, self.loss_name, rates)
+
+
 class WatchedModel:
-    """A module, or a list or dict of tensors or Values, with its optimizer if it has one."""
+    """A module, or a list or dict of modules, tensors or Values, with any optimizers."""
 
     def __init__(self, model: Any, optimizer: Any = None) -> None:
-        if optimizer is not None and not callable(getattr(optimizer, "step", None)):
-            raise TypeError(
-                f"watch takes one optimizer after the model, not a {type(optimizer).__name__}. "
-                "Put several tensors in one list, and give each optimizer a watch of its own."
-            )
+        optimizers = _optimizers(optimizer)
         members = _members(model)
         layers = list(_layers_of(members))
         if not layers:
@@ -90,40 +130,39 @@ class WatchedModel:
                 "there are no parameters to watch. If you passed model.parameters(), the "
                 "optimizer may have used that iterator up: pass the model itself."
             )
-        self.optimizer = optimizer
-        # Any object with a step() can be watched, but only an Optimizer tells us when it steps.
-        self.announces_steps = isinstance(optimizer, Optimizer)
         self.layers = spread(layers, MAX_LAYERS)
         self.detailed_layers = spread(self.layers, MAX_DETAILED_LAYERS)
         self.parameters = [parameter for layer in layers for parameter in layer.parameters]
-        sources = [p.source if isinstance(p.source, list) else [p.source] for p in self.parameters]
-        self._leaves = {id(leaf) for source in sources for leaf in source}
+        self.optimizers = [WatchedOptimizer(x, self.parameters, name) for name, x in optimizers]
+        self.turn = self.optimizers[0]  # the one that is stepping, or stepped last
+        # Any object with a step() can be watched, but only an Optimizer tells us when it steps.
+        self.announces_steps = isinstance(self.turn.source, Optimizer)
         self.models = {name: member for name, member in members if isinstance(member, Module)}
         modules = [pair for name, x in self.models.items() for pair in x.named_modules(prefix=name)]
-        hidden = {id(p.source): p for p in _hidden(modules) if id(p.source) not in self._leaves}
+        known = {id(parameter.source) for parameter in self.parameters}
+        hidden = {id(p.source): p for p in _hidden(modules) if id(p.source) not in known}
         self.with_hidden = [*self.parameters, *hidden.values()]
         self.names = {id(module): path for path, module in modules}  # and parameters, by their ids
         self.names |= {id(parameter.source): parameter.name for parameter in self.with_hidden}
 
     def rate_groups(self) -> list[dict[str, Any]]:
-        """The dicts that hold an "lr": parameter groups, or a plain object's attributes."""
-        attributes = getattr(self.optimizer, "__dict__", {})
-        groups = getattr(self.optimizer, "param_groups", [attributes])
-        return [group for group in groups if isinstance(group.get("lr"), _NUMBERS)]
+        return [group for optimizer in self.optimizers for group in optimizer.rate_groups()]
 
     def describe_optimizers(self) -> list[OptimizerInfo]:
-        """One that has no parameter groups is taken to update all the parameters."""
-        if self.optimizer is None:
-            return []
-        held = {
-            id(x)
-            for group in getattr(self.optimizer, "param_groups", [])
-            for x in group.get("params", [])
-        }
         shown = [parameter for layer in self.layers for parameter in layer.parameters]
-        names = [p.name for p in shown if id(p.source) in held or not held]
-        rates = [rate_name(i) for i, _ in enumerate(self.rate_groups()[:MAX_RATES])]
-        return [OptimizerInfo(type(self.optimizer).__name__, names, LOSS, rates)]
+        return [each.describe(shown) for each in self.optimizers if each.source is not None]
+
+    def watched(self, optimizer: Any) -> WatchedOptimizer | None:
+        """Our wrapper of an optimizer, unless it is not one of ours."""
+        for each in self.optimizers:
+            if each.source is optimizer:
+                return each
+        return None
+
+    def optimizer_of(self, parameter: WatchedParameter) -> Any:
+        """The optimizer that holds a parameter. Of several, the latest to step."""
+        holders = (x for x in (self.turn, *self.optimizers) if id(parameter.source) in x.held)
+        return next(holders, self.turn).source
 
     def detailed_parameters(self) -> list[WatchedParameter]:
         return [parameter for layer in self.detailed_layers for parameter in layer.parameters]
@@ -139,17 +178,6 @@ class WatchedModel:
         ):
             raise IndexError(f"{name} has the shape {shape}, so it has no element {list(places)}.")
         known[name].chosen = tuple(i % n for i, n in zip(places, shape, strict=True))
-
-    def has_gradients(self) -> bool:
-        return any(parameter.gradient() is not None for parameter in self.parameters)
-
-    def is_behind(self, losses: Iterable[Tensor | Value]) -> bool:
-        """Whether a backward pass from these losses reaches any of the parameters."""
-        return any(
-            id(node if isinstance(node, Value) else node.owner()) in self._leaves
-            for node in walk(losses)
-            if node.op is None
-        )
 
     def sort_by_depth(self, used: list[WatchedLayer]) -> None:
         """Put these layers in this order. Others, such as frozen ones, stay where they are."""
@@ -189,6 +217,30 @@ def _layers_of(members: list[tuple[str, Any]]) -> Iterator[WatchedLayer]:
     yield from _group(claim(each for each in members if isinstance(each[1], Tensor)))
     if values := [member for _, member in members if isinstance(member, Value)]:
         yield WatchedLayer("values", "Value", [WatchedParameter("values", values)])
+
+
+def _optimizers(given: Any) -> list[tuple[str, Any]]:
+    """Each optimizer with its label. A single one needs none."""
+    if isinstance(given, Mapping):
+        named = [(str(name), each) for name, each in given.items()]
+    elif isinstance(given, list | tuple):
+        named = list(zip(names_of(list(given)), given, strict=True))
+    else:
+        named = [("", given)]
+    for _, each in named if given is not None else ():
+        if not callable(getattr(each, "step", None)):
+            raise TypeError(
+                f"watch takes an optimizer after the model, not a {type(each).__name__}. "
+                "Put several models or tensors in one list, and several optimizers in another."
+            )
+        if len(named) > 1 and not isinstance(each, Optimizer):
+            raise TypeError(
+                f"watch cannot tell when a {type(each).__name__} steps. "
+                "Each of several optimizers must be a subclass of optim.Optimizer."
+            )
+    if not 0 < len({id(each) for _, each in named}) == len(named) <= MAX_OPTIMIZERS:
+        raise ValueError(f"watch takes 1 to {MAX_OPTIMIZERS} optimizers, each of them once.")
+    return named if len(named) > 1 else [("", named[0][1])]
 
 
 def _members(model: Any) -> list[tuple[str, Any]]:

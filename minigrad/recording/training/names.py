@@ -12,6 +12,7 @@ from typing import Any
 
 from minigrad.engine import Tensor
 from minigrad.nn import Module
+from minigrad.optim import Optimizer
 from minigrad.runtime import provenance
 
 MAX_DEPTH = 4  # of attributes and indices
@@ -22,8 +23,8 @@ LOOP_VARIABLES = ("p", "param", "parameter")
 
 
 def names_of(members: list[Any]) -> list[str]:
-    """A name for each tensor and module. One that nothing refers to is numbered, as `#2`."""
-    wanted = {id(member) for member in members if isinstance(member, Tensor | Module)}
+    """A name for each member. One that no variable refers to is numbered, as `#2`."""
+    wanted = {id(member) for member in members if isinstance(member, Tensor | Module | Optimizer)}
     best: dict[int, str] = {}
     for name, value in islice(_reachable(provenance.user_frame()), MAX_VISITS if wanted else 0):
         if id(value) in wanted:

@@ -9,6 +9,7 @@ the dashboard, and a *checkup* for the detectors. A step that is both has one se
 import math
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,10 +24,17 @@ from minigrad.recording.training.forward import ForwardGraph
 from minigrad.recording.training.guard import SEARCH, ErrorGuard
 from minigrad.recording.training.last_step import LastStep
 from minigrad.recording.training.measure import TransferBatch, number_in, total
-from minigrad.recording.training.model import WatchedModel
+from minigrad.recording.training.model import WatchedModel, WatchedOptimizer
 from minigrad.recording.training.probes import SAMPLE_PROBES, SHARED_PROBES, Probe
-from minigrad.recording.training.records import RunRecord, Status, StepSample
+from minigrad.recording.training.records import (
+    LoggedImages,
+    LoggedText,
+    RunRecord,
+    Status,
+    StepSample,
+)
 from minigrad.recording.training.schedule import Schedule, Surprise
+from minigrad.recording.training.turns import Turns
 from minigrad.runtime.backend import Array
 from minigrad.runtime.observers import Observer, state
 
@@ -46,12 +54,14 @@ class Recorder(Observer):
         self._transfers = TransferBatch()
         self._curves = Curves(record, self._transfers)
         self.checkups = Checkups(model, self._transfers, record, self.guard)
-        self._schedule, self._surprise = Schedule(every), Surprise()
+        self._schedule, self._turns = Schedule(every), Turns(model)
+        self._surprises: dict[tuple[WatchedOptimizer, ...], Surprise] = defaultdict(Surprise)
         self._sample, self._last_step = StepSample(0), LastStep(model)
         self._sampling: list[Probe] = []  # if this step is being sampled
         self._measured_pass: tuple[ForwardGraph, list[Probe]] | None = None
         self._pass_loss: Array | float | None = None  # while a backward pass of ours runs
-        self._step_loss: Array | float | None = None  # summed over this step's passes
+        self._reached: tuple[WatchedOptimizer, ...] = ()  # by that pass
+        self._is_sample_wanted = False  # of the next step to begin
         self._is_updating = self._is_sorted = False
         self._held_rate: float | None = None
         self._started_at = 0.0
@@ -74,8 +84,10 @@ class Recorder(Observer):
         self.checkups.counter.switch(on=False)
         if self._is_updating and not self.model.announces_steps:
             self._end_update()
+        self._end_step()
         self._sample_last_step()
-        self._measured_pass = self._pass_loss = self._step_loss = None
+        self._turns.losses.clear()
+        self._measured_pass = self._pass_loss = None
         self._sampling, self._is_updating = [], False
         with self.lock:
             self.record.seconds = self._now()
@@ -84,10 +96,13 @@ class Recorder(Observer):
             self.checkups.evidence.ending = status
             self.checkups.show(self.record.steps)
 
-    def log(self, name: str, number: Array | float) -> None:
-        """Add a point to a curve of the user's, at the latest step."""
+    def log(self, name: str, value: LoggedImages | LoggedText | Array | float) -> None:
+        """Add images, a text or a point of a curve, at the latest step."""
         with self.lock:
-            self._curves.add(name, number)
+            if isinstance(value, LoggedImages | LoggedText):
+                self.record.add_frame(name, value)
+            else:
+                self._curves.add(name, value)
             if self.record.status not in ("running", "paused"):
                 self._transfers.fetch()
 
@@ -112,16 +127,17 @@ class Recorder(Observer):
         if state.in_backward:  # a pass inside a hook or a rule is part of the outer one
             return
         self._drop_failed_pass()
-        is_ours = self.model.is_behind(roots)  # or else it is some other model's loss
-        loss = self._pass_loss = total([*map(number_in, roots)]) if is_ours else None
+        reached = self._reached = tuple(x for x in self.model.optimizers if x.is_behind(roots))
+        loss = self._pass_loss = total([*map(number_in, roots)]) if reached else None
         is_checked = self._search(self.checkups.is_due, roots[0], loss)
-        if not is_ours:
+        if not reached:  # it is some other model's loss
             return
-        if self._is_updating and not self.model.announces_steps:
-            self._apply_controls(was_sampled=self._end_update())
-        if self._step_loss is not None and not self.model.has_gradients():
-            self._step_loss, self._sampling = None, []  # zero_grad() threw the earlier passes away
-        surprise = self._surprise.of(loss) if isinstance(loss, float) else 0.0
+        if not self.model.announces_steps:
+            self._end_update()
+            self._apply_controls(was_sampled=self._end_step())
+        if self._turns.before_pass(reached):
+            self._sampling = []  # zero_grad() threw the earlier passes away
+        surprise = self._surprises[reached].of(loss) if isinstance(loss, float) else 0.0
         is_sampled = self._is_sample_due(surprise)
         if is_sampled or is_checked:
             self._start_probes(roots[0], is_sampled, is_checked)
@@ -144,7 +160,7 @@ class Recorder(Observer):
         loss, self._pass_loss, self._measured_pass = self._pass_loss, None, None
         self._search(self.checkups.after_pass, roots[0], loss is not None)
         if loss is not None:
-            self._step_loss = loss if self._step_loss is None else total([self._step_loss, loss])
+            self._turns.after_pass(self._reached, loss)
             if not self.model.announces_steps:
                 self._begin_update()
                 self._count_step()
@@ -153,18 +169,25 @@ class Recorder(Observer):
     def on_step_start(self, optimizer: Any) -> None:
         if self.checkups.counter.is_on:
             self._search(self.checkups.counter.before_step, optimizer)
-        if optimizer is self.model.optimizer:
+        if watched := self.model.watched(optimizer):
             self._drop_failed_pass()
-            if self._step_loss is None and self._is_sample_due(surprise=0.0):
+            self.model.turn = watched
+            if self._turns.taken:
+                self._place_turn(watched)
+            is_first = not self._turns.taken
+            is_unseen = self._turns.sample or (is_first and watched not in self._turns.losses)
+            if is_unseen and not self._sampling and self._is_sample_due(surprise=0.0):
                 self._start_probes(None, is_sampled=True, is_checked=False)
             self._begin_update()
 
     def on_step_end(self, optimizer: Any) -> None:
         self._search(self.checkups.after_step, optimizer)
-        if optimizer is self.model.optimizer and self._is_updating:
+        if optimizer is self.model.turn.source and self._is_updating:
             self._count_step()
             self.rate_override.undo()
-            self._apply_controls(was_sampled=self._end_update())
+            self._end_update()
+            if self._turns.is_complete:
+                self._apply_controls(was_sampled=self._end_step())
 
     # The parts of a step
 
@@ -179,11 +202,23 @@ class Recorder(Observer):
         is_due = self._schedule.is_due(step, now, surprise)
         if self._sampling and self._sample.step == step:
             self._sample.surprise = max(self._sample.surprise, surprise)
-        elif is_due or self.controls.pausing or self.controls.stopping:
+            return False
+        if is_due or self.controls.pausing or self.controls.stopping:
             self._schedule.note_sample(step, now, surprise)
+            self._is_sample_wanted = True
+        if self._is_sample_wanted or self._turns.sample:
             self._sample = StepSample(step, surprise)
             return True
         return False
+
+    def _place_turn(self, optimizer: WatchedOptimizer) -> None:
+        """Only now is it known whether this turn begins a step, and so whether it is sampled."""
+        if optimizer in self._turns.taken:
+            if not self._is_sample_wanted:
+                self._sampling = []
+            self._apply_controls(was_sampled=self._end_step())
+        elif self._turns.sample is None:
+            self._sampling = []
 
     @np.errstate(all="ignore")
     def _start_probes(self, loss: Any, is_sampled: bool, is_checked: bool) -> None:
@@ -212,38 +247,46 @@ class Recorder(Observer):
 
     def _begin_update(self) -> None:
         self._is_updating = True
-        self._last_step.before_update(self.record.steps + 1, is_sampled=bool(self._sampling))
+        step = self.record.steps + (not self._turns.taken)
+        self._last_step.before_update(step, bool(self._sampling), self.model.turn.parameters)
         held = self.controls.held_rate
         self.rate_override.apply(held)
         if held != self._held_rate:
             self._held_rate = held
             text = "rate released" if held is None else f"rate {held:g}"
             with self.lock:
-                self.record.add_event("rate", text, step=self.record.steps + 1)
+                self.record.add_event("rate", text, step)
         if self._sampling:
             with self._timed(), self.lock:
                 self.guard.tell(self._sampling, "before_update")
 
     def _count_step(self) -> None:
         with self.lock:
-            self.record.steps += 1
+            if self._sample.step != self.record.steps + 1:  # an interrupt came in its middle
+                self._sampling = []
+            if not self._turns.taken:
+                self.record.steps += 1
+                self._is_sample_wanted = False
             self._last_step.after_step()
             self.record.seconds = self._now()
-            self._curves.add_step(self._step_loss, self.model.rate_groups())
-            self._step_loss = None
+            self._curves.add_step(self._turns.take(self.model.turn), self.model.turn)
 
-    def _end_update(self) -> bool:
-        """Complete this step's sample, and say whether there was one."""
-        if self._sample.step != self.record.steps:  # an interrupt came in the middle of its step
-            self._sampling = []
+    def _end_update(self) -> None:
         self._is_updating = False
-        if not self._sampling:
-            return False
-        with self._timed(), self.lock:
-            probes, self._sampling = self._sampling, []
-            self.guard.tell(probes, "after_update")
-            self._add_sample(self._sample)
-        return True
+        if not self._turns.taken:  # an interrupt came before the step was counted
+            self._sampling = []
+        if self._sampling:
+            with self._timed(), self.lock:
+                probes, self._sampling = self._sampling, []
+                self.guard.tell(probes, "after_update")
+                self._turns.add_sample(self._fetched(self._sample, self.record.steps))
+
+    def _end_step(self) -> bool:
+        """Keep this step's sample, and say whether there was one."""
+        if sample := self._turns.end_step():
+            with self.lock:
+                self._add_sample(sample)
+        return sample is not None
 
     def _sample_last_step(self) -> None:
         """No step is known to be the last until the loop has ended, so its sample is partial."""
@@ -256,16 +299,19 @@ class Recorder(Observer):
             has_weights = self._last_step.has_weights() or not self.model.announces_steps
             with self.lock:
                 self.guard.tell(probes, "after_last_step", gradients, has_weights)
-                self._add_sample(sample)
+                self._add_sample(self._fetched(sample, sample.step))
         self._last_step.forget()
 
-    def _add_sample(self, sample: StepSample) -> None:
-        self._transfers.fetch()  # the step's only transfer
-        sample, samples = self._transfers.resolve(sample), self.record.samples
+    def _fetched(self, sample: StepSample, step: int) -> StepSample:
+        self._transfers.fetch()  # the update's only transfer
+        sample = self._transfers.resolve(sample)
         # A checkup measures all parameters, and may go on to measure them again.
         shown = (p.name for layer in self.model.layers for p in layer.parameters)
         sizes = {name: replace(sample.sizes[name]) for name in shown if name in sample.sizes}
-        sample = replace(sample, sizes=sizes)
+        return replace(sample, step=step, sizes=sizes)
+
+    def _add_sample(self, sample: StepSample) -> None:
+        samples = self.record.samples
         if samples and _is_finite(samples[-1]) and not _is_finite(sample):
             sample.surprise = math.inf
         self.record.add_sample(sample)

@@ -9,6 +9,7 @@ format: a file with a wrong type, or with more than a run can hold, is refused.
 import base64
 import math
 import textwrap
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -28,6 +29,8 @@ MAX_PICTURES, MAX_TILES = 8, 512
 MAX_OPTIMIZERS = 8
 MAX_RATES = 8  # parameter groups whose rate is recorded
 MAX_LOGGED_NAMES, MAX_FRAMES, MAX_TEXT_LENGTH = 32, 64, 10_000
+MAX_FRAME_IMAGES, MAX_FRAME_VALUES = 64, 200_000
+MAX_LOGGED_CHARACTERS = 12 * 2**20  # of all images in a run, as base64
 MAX_RECURRENCES, MAX_TIME_STEPS = 8, 1024
 HISTOGRAM_BINS = 32
 PRINTED_WIDTH = 72  # a notebook breaks a longer line wherever it meets the edge, even in a word
@@ -41,9 +44,9 @@ TimeSteps = Annotated[list[float], Meta(max_length=MAX_TIME_STEPS)]
 ThroughTime = Annotated[dict[str, TimeSteps], Meta(max_length=MAX_RECURRENCES)]
 
 
-def rate_name(group: int) -> str:
-    """The curve of a parameter group's learning rate."""
-    return f"{RATE}[{group}]" if group else RATE
+def is_training_loss(name: str) -> bool:
+    """Whether a curve is `loss`, or one of several optimizers', such as `loss[critic]`."""
+    return name == LOSS or name.startswith(f"{LOSS}[")
 
 
 def is_rate_or_speed(name: str) -> bool:
@@ -138,9 +141,10 @@ class Picture(Tiles):
 
 @dataclass
 class LoggedImages(Tiles):
-    """Images that the model made at a step."""
+    """Images that the model made at a step. `remark` gives the scale, and what was left out."""
 
     step: Count
+    remark: Annotated[str, Meta(max_length=200)] = ""
 
 
 @dataclass
@@ -301,16 +305,35 @@ class RunRecord:
             del self.events[MAX_EVENTS // 2]
         self.events.append(Event(self.steps if step is None else step, kind, text))
 
+    @property
+    def frames(self) -> dict[str, Sequence[LoggedImages | LoggedText]]:
+        """The images and the texts, by name."""
+        return {**self.images, **self.texts}
+
+    def add_frame(self, name: str, frame: LoggedImages | LoggedText) -> None:
+        """Add images or a text, in place of any of the same name and step. Thin out too many."""
+        kind: dict[str, Any] = self.texts if isinstance(frame, LoggedText) else self.images
+        frames = [*(each for each in kind.get(name, ()) if each.step < frame.step), frame]
+        if len(frames) > MAX_FRAMES:
+            del frames[least_missed(frames)]
+        kind[name] = frames
+        while sum(map(_characters, self.images.values())) > MAX_LOGGED_CHARACTERS:
+            if not (long := [each for each in self.images.values() if len(each) > 2]):
+                break
+            largest = max(long, key=_characters)
+            del largest[least_missed(largest)]
+        self._pin_sampled_steps()
+
     def add_sample(self, sample: StepSample) -> None:
         """Add a sample, and make room by dropping the one that will be missed least."""
         samples = [*self.samples, sample]  # a copy, so that no interrupt leaves one too many
         if len(samples) > MAX_SAMPLES:
-            del samples[least_missed(samples)]
+            del samples[least_missed(samples, _spikes(samples))]
         self.samples = samples
         self._pin_sampled_steps()
         bulky = [each for each in self.samples if each.pictures or each.has_large_graph]
         if len(bulky) > MAX_BULKY_SAMPLES:
-            chosen = bulky[least_missed(bulky)]
+            chosen = bulky[least_missed(bulky, _spikes(bulky))]
             chosen.pictures, chosen.graph = [], None if chosen.has_large_graph else chosen.graph
 
     def sample_near(self, step: int) -> StepSample | None:
@@ -322,19 +345,25 @@ class RunRecord:
         return min(self.samples, key=lambda sample: (sample.is_partial, abs(sample.step - step)))
 
     def _pin_sampled_steps(self) -> None:
-        """The cursor stops at samples, so every curve keeps its value there."""
-        steps = [sample.step for sample in self.samples]
+        """The cursor stops at samples and frames, so every curve keeps its value there."""
+        steps = [each.step for kept in (self.samples, *self.frames.values()) for each in kept]
         for series in self.series.values():
             series.pinned = steps
 
 
-def least_missed(samples: list[StepSample]) -> int:
-    """The position of the sample that leaves the smallest gap.
+def least_missed(
+    kept: Sequence[StepSample | LoggedImages | LoggedText], spared: Collection[int] = ()
+) -> int:
+    """The position of the one that leaves the smallest gap. Never the first or the last."""
+    candidates = (i for i in range(1, len(kept) - 1) if i not in spared)
+    return min(candidates, key=lambda i: kept[i + 1].step - kept[i - 1].step)
 
-    The first and the last are never chosen, nor are the most surprising third.
-    """
-    inner = range(1, len(samples) - 1)
-    by_surprise = sorted(inner, key=lambda i: -samples[i].surprise)
-    spikes = {i for i in by_surprise[: len(samples) // 3] if samples[i].surprise > 0}
-    ordinary = (i for i in inner if i not in spikes)
-    return min(ordinary, key=lambda i: samples[i + 1].step - samples[i - 1].step)
+
+def _spikes(samples: list[StepSample]) -> set[int]:
+    """The positions of the most surprising third."""
+    by_surprise = sorted(range(1, len(samples) - 1), key=lambda i: -samples[i].surprise)
+    return {i for i in by_surprise[: len(samples) // 3] if samples[i].surprise > 0}
+
+
+def _characters(frames: list[LoggedImages]) -> int:
+    return sum(len(frame.pixels) for frame in frames)

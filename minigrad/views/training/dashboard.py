@@ -5,27 +5,28 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
-from numbers import Real
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from minigrad.diagnose.findings import DetectorRunner
-from minigrad.engine import Tensor
 from minigrad.recording.training.controls import StopTraining
-from minigrad.recording.training.measure import number_in
+from minigrad.recording.training.logged import read_logged
 from minigrad.recording.training.model import WatchedModel
 from minigrad.recording.training.recorder import Recorder
 from minigrad.recording.training.records import (
     LOSS,
     MAX_LOGGED_NAMES,
     Finding,
+    LoggedImages,
+    LoggedText,
     RunRecord,
     Status,
     is_rate_or_speed,
+    is_training_loss,
 )
-from minigrad.scalar import Value
+from minigrad.recording.training.series import Series
 from minigrad.views.charts.view import ChartedView
 from minigrad.views.common.live import LiveOutput, in_notebook
 from minigrad.views.training import runfile
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 __all__ = ["Curve", "Run", "load_run", "watch"]
+
+_KINDS: dict[type, str] = {LoggedImages: "images", LoggedText: "text"}
 
 
 def watch(
@@ -50,9 +53,10 @@ def watch(
     """Watch the training loop inside a `with` block. The loop itself needs no change.
 
     A notebook shows the live dashboard, and a terminal a progress line, unless `show` is False.
-    `model` is a module, or a list or dict of tensors. A step is a step of `optimizer`, or a
-    backward pass if there is none. The loss is recorded at every step, and the rest at least twice
-    a second, or at each `every`-th step if that is given. `name` labels the run in `mg.compare`.
+    `model` is a module, or a list or dict of modules or tensors. A step is a step of `optimizer`,
+    or a backward pass if there is none. In a list or dict of optimizers, each gets a loss curve.
+    The loss is recorded at every step, and the rest at least twice a second, or at each `every`-th
+    step if that is given. `name` labels the run in `mg.compare`.
     Likely mistakes are shown and kept in `run.findings`, except those with a code in `silence`.
 
     >>> w = mg.tensor([4.0], requires_grad=True)
@@ -68,7 +72,7 @@ def watch(
     if every is not None and (not isinstance(every, int | np.integer) or every < 1):
         raise ValueError(f"every counts steps, so it is a whole number from 1 up, not {every!r}.")
     watched = WatchedModel(model, optimizer)
-    kind = "run" if optimizer is None else type(optimizer).__name__
+    kind = " and ".join(each.kind for each in watched.describe_optimizers()) or "run"
     rates = [f"lr {group['lr']:.3g}" for group in watched.rate_groups()[:1]]
     record = RunRecord(", ".join([kind, *rates]) if name is None else str(name))
     recorder = Recorder(watched, record, every)
@@ -97,7 +101,7 @@ class Run(ChartedView):
         self, record: RunRecord, recorder: Recorder | None = None, show: bool = True
     ) -> None:
         self.record, self._recorder, self._show = record, recorder, show
-        self._logged_names: set[str] = set()
+        self._logged_kinds: dict[str, str] = {}
         self._source = DashboardSource(record, recorder)
         self._live: LiveOutput | None = None
         self._shares_widget = False
@@ -124,9 +128,9 @@ class Run(ChartedView):
     def history(self) -> dict[str, Curve]:
         """A copy of each curve: `"loss"`, `"lr"`, `"steps/s"` and whatever was given to `log`."""
         self._catch_up()
-        history = {LOSS: Curve()}
-        history[LOSS].steps = []
-        for name, series in self.record.series.items():
+        losses = [each.loss for each in self.record.optimizers] or [LOSS]
+        history = {}
+        for name, series in (dict.fromkeys(losses, Series()) | self.record.series).items():
             history[name] = Curve(series.values)
             history[name].steps = list(series.steps)
         return history
@@ -138,21 +142,28 @@ class Run(ChartedView):
 
     # What to record
 
-    def log(self, **numbers: float | Tensor | Value) -> None:
-        """Record numbers of your own at the latest step, as in `run.log(val_loss=0.31)`.
+    def log(self, /, **values: Any) -> None:
+        """Record numbers, images or text at the latest step, as in `run.log(val_loss=0.31)`.
 
-        A name with "loss" in it is drawn on the loss chart, and any other gets its own.
+        A number with "loss" in its name is drawn on the loss chart, and any other gets its own.
+        Strings, and images of shape `(N, 1 or 3, height, width)`, go to the Samples panel.
         """
         recorder = self._recorder_for("log")
-        points = {_logged_name(name): _logged_number(name, x) for name, x in numbers.items()}
-        if len(self._logged_names | points.keys()) > MAX_LOGGED_NAMES:
+        read = {_logged_name(name): read_logged(name, x, self.steps) for name, x in values.items()}
+        kinds = {name: _KINDS.get(type(value), "a number") for name, value in read.items()}
+        if len(self._logged_kinds | kinds) > MAX_LOGGED_NAMES:
             raise ValueError(
                 f"a run logs at most {MAX_LOGGED_NAMES} names. "
                 "Use the same name each time: its values become a curve."
             )
-        self._logged_names |= points.keys()
-        for name, number in points.items():
-            recorder.log(name, number)
+        for name, kind in kinds.items():
+            if (earlier := self._logged_kinds.get(name, kind)) != kind:
+                raise TypeError(
+                    f"{name} was {earlier} before, and is {kind} now. Use another name."
+                )
+        self._logged_kinds |= kinds
+        for name, value in read.items():
+            recorder.log(name, value)
 
     def follow(self, parameter: str, index: int | tuple[int, ...]) -> None:
         """Show a weight in the Optimizer panel from now on: `run.follow("fc.weight", (3, 7))`."""
@@ -168,7 +179,7 @@ class Run(ChartedView):
         of: str | None = None,
         into: Figure | None = None,
     ) -> Figure:
-        """As a matplotlib figure: the overview, loss, gradient flow, layers, optimizer or graph.
+        """A matplotlib figure: overview, loss, gradient flow, layers, optimizer, graph or samples.
 
         It shows the sample nearest to `step`, by default the last. `of` names the layer or the
         parameter, by default the first. To use `plt.show()`, pass `into=plt.figure()`.
@@ -279,18 +290,4 @@ def _status_after(error: BaseException | None) -> Status:
 
 
 def _logged_name(name: str) -> str:
-    return f"logged {name}" if name == LOSS or is_rate_or_speed(name) else name
-
-
-def _logged_number(name: str, number: Any) -> Any:
-    if isinstance(number, Value) or (isinstance(number, Tensor) and number.numel() == 1):
-        return number_in(number)
-    if isinstance(number, Real):
-        return float(number)
-    if isinstance(number, np.ndarray | np.bool_) and number.size == 1:
-        return float(number.item())
-    shape = f" of shape {tuple(number.shape)}" if hasattr(number, "shape") else ""
-    raise TypeError(
-        f"run.log takes one number for each name, but {name} is a {type(number).__name__}{shape}."
-        + (" Reduce it first, for example with .mean()." if shape else "")
-    )
+    return f"logged {name}" if is_training_loss(name) or is_rate_or_speed(name) else name

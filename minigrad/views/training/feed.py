@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from minigrad.recording.training.records import RunRecord, is_rate_or_speed
+from minigrad.recording.training.records import (
+    LoggedImages,
+    LoggedText,
+    RunRecord,
+    is_rate_or_speed,
+)
 from minigrad.recording.training.series import AVERAGE_REACH, Series
 from minigrad.views.common.plain import to_plain
 
@@ -11,7 +16,17 @@ DIGITS = 7  # as many as a float32 has
 STILL_POINTS = 6000  # of each curve, in a view that will get no more updates
 
 # The small parts of a record, which every update holds whole.
-_HEAD = {"name", "status", "steps", "seconds", "layers", "events", "findings", "rules"}
+_HEAD = {
+    "name",
+    "status",
+    "steps",
+    "seconds",
+    "layers",
+    "optimizers",
+    "events",
+    "findings",
+    "rules",
+}
 
 
 class Feed:
@@ -25,6 +40,7 @@ class Feed:
     def _forget(self) -> None:
         self._head: dict[str, Any] = {}
         self._points: dict[str, tuple[list[int], int, int]] = {}  # steps, and lengths when sent
+        self._frames: dict[str, list[LoggedImages | LoggedText]] = {}
         self._last_sample = 0
         self._graph_count = 0
 
@@ -37,7 +53,8 @@ class Feed:
         head = to_plain(head, DIGITS)
         series = [points for name in record.series if (points := self._new_points(name))]
         samples = [sample for sample in record.samples if sample.step > self._last_sample]
-        if head == self._head and not series and not samples:
+        frames = [new for name in record.frames if (new := self._new_frames(name))]
+        if head == self._head and not (series or samples or frames):
             return None
         graphs = record.graphs[self._graph_count :]
         self._head, self._graph_count = head, len(record.graphs)
@@ -51,7 +68,16 @@ class Feed:
             "samples": to_plain(samples, DIGITS),
             "kept": [sample.step for sample in record.samples],
             "graphs": graphs,
+            "frames": frames,
         }
+
+    def _new_frames(self, name: str) -> dict[str, Any] | None:
+        sent, frames = self._frames.get(name, []), list(self._record.frames[name])
+        if frames == sent:
+            return None
+        self._frames[name] = frames
+        new = to_plain([frame for frame in frames if frame not in sent])
+        return {"name": name, "new": new, "kept": [frame.step for frame in frames]}
 
     def _new_points(self, name: str) -> dict[str, Any] | None:
         series = self._record.series[name]

@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack, redirect_stdout
 from typing import Any
 
-from minigrad.recording.training.records import LOSS, SPEED, RunRecord
+from minigrad.recording.training.records import SPEED, RunRecord, is_training_loss
 
 REFRESH_SECONDS = 0.1
 
@@ -63,7 +63,8 @@ def summary(record: RunRecord) -> str:
     latest = {name: series.values[-1] for name, series in record.series.items() if series.values}
     speed = latest.pop(SPEED, None)
     parts = [f"step {record.steps:,}"]
-    parts += [f"{name} {latest[name]:.3g}" for name in sorted(latest, key=lambda n: n != LOSS)]
+    names = sorted(latest, key=is_training_loss, reverse=True)
+    parts += [f"{name} {latest[name]:.3g}" for name in names]
     if record.status not in ("running", "paused"):
         speed = record.steps / record.seconds if record.seconds else None
         parts.insert(0, f"{record.status} after {record.seconds:.1f} s")

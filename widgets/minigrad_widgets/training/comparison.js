@@ -46,8 +46,8 @@ function render({ model, el }) {
 
   const redraw = redrawer(el, () => {
     const drawOne = (chart, name) => drawCurves(chart, name, runs, step, last);
-    drawOne(loss, "loss");
-    others.show(names.filter((name) => name !== "loss")).forEach(drawOne);
+    drawOne(loss, lossName(runs));
+    others.show(names.filter((name) => name !== lossName(runs))).forEach(drawOne);
     drawFlow(flow, runs, step);
     drawTable(table, runs, names, step);
     set(loss.plot, { "aria-valuemin": 0, "aria-valuemax": last, "aria-valuenow": step });
@@ -60,7 +60,7 @@ function seriesOf(run, name) {
 
 // A long curve keeps only some of its steps. The cursor stops where every run has its own loss.
 function stopsOf(runs, last) {
-  const kept = runs.map((run) => seriesOf(run, "loss").steps);
+  const kept = runs.map((run) => seriesOf(run, lossName(runs)).steps);
   const known = kept.map((steps) => ({ steps: new Set(steps), end: steps.at(-1) ?? 0 }));
   const isInAll = (step) => known.every(({ steps, end }) => step > end || steps.has(step));
   const logged = runs.flatMap((run) => run.series.flatMap((series) => series.steps));
@@ -107,6 +107,12 @@ function drawTable(table, runs, names, step) {
     );
   const headings = ["", "step", ...names].map((name) => h("th.muted", { scope: "col" }, name));
   replace(table, h("tr", headings), runs.map(row));
+}
+
+// Of several optimizers' losses, the first gets the large chart.
+function lossName(runs) {
+  const names = runs.flatMap((run) => run.series.map((series) => String(series.name)));
+  return names.find((name) => /^loss($|\[)/.test(name)) ?? "loss";
 }
 
 export default { render };

@@ -11,6 +11,7 @@ import { header } from "./header.js";
 import { layersPanel } from "./layers.js";
 import { lossPanel } from "./loss.js";
 import { optimizerPanel } from "./optimizer.js";
+import { samplesPanel } from "./samples.js";
 import { Timeline } from "./timeline.js";
 
 const PANELS = {
@@ -18,6 +19,7 @@ const PANELS = {
   Layers: layersPanel,
   Optimizer: optimizerPanel,
   Graph: graphPanel,
+  Samples: samplesPanel,
 };
 
 function render({ model, el }) {
@@ -48,7 +50,7 @@ function render({ model, el }) {
     else catchUp();
   };
   const connection = follow(model, receive, timeline.changed);
-  if (choices.cursor) timeline.pin(timeline.sampleNear(choices.cursor));
+  timeline.pin(choices.cursor);
   if (timeline.run.live) catchUp();
   return connection.stop;
 }
@@ -101,17 +103,19 @@ function tabs(timeline, choices, send) {
   }
 
   function draw() {
-    const chosen = choices.get("tab", names[0]);
+    const chosen = choices.get("tab", timeline.frames.size ? "Samples" : names[0]);
     for (const [i, button] of buttons.entries()) {
       set(button, { "aria-selected": String(names[i] === chosen) });
     }
-    const panel = timeline.sample && timeline.run.layers.length ? panels.get(chosen) : null;
+    const isSampled = chosen !== "Samples"; // which shows what was logged, at its own steps
+    const hasData = !isSampled || (timeline.sample && timeline.run.layers.length);
+    const panel = hasData ? panels.get(chosen) : null;
     const shown = panel?.element ?? waiting;
     if (body.firstChild !== shown) replace(body, shown);
     waiting.textContent = timeline.run.live
       ? "Waiting for the first step."
       : "No step was recorded.";
-    patch(moment, panel && `at step ${count(timeline.sample.step)}`);
+    patch(moment, panel && isSampled && `at step ${count(timeline.sample.step)}`);
     panel?.draw();
   }
 

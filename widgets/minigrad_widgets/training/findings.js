@@ -9,7 +9,7 @@ export function findingsPanel(timeline, choices) {
 
   function row({ code, message, where, why, fix, step }) {
     const remember = ({ target }) => choices.set(`finding ${code}`, target.open);
-    const goThere = () => timeline.pin(timeline.sampleNear(step));
+    const goThere = () => timeline.pin(timeline.sampleNear(step)?.step);
     const entry = (term, ...description) => [h("dt", term), h("dd", ...description)];
     return h(
       "details.finding",

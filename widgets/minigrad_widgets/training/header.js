@@ -56,7 +56,7 @@ export function header(timeline, send, isConnected) {
     patch(
       figures,
       figure("step ", count(run.steps), "", "steps"),
-      figure("loss ", number(latest("loss")), "", "loss"),
+      timeline.losses.map((name) => figure(`${name} `, number(latest(name)), "", "loss")),
       speed > 0 && figure("", count(Number(speed.toPrecision(3))), " steps/s", "speed"),
       !isLive && run.seconds > 0 && figure("", duration(run.seconds), "", "time"),
     );

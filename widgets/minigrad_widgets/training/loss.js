@@ -37,9 +37,9 @@ export function lossPanel(timeline, choices) {
     timeline.move(KEYS[event.key]);
   }
 
-  function drawLoss(others) {
+  function drawLoss([first, ...others]) {
     const { step, run, series, pinned } = timeline;
-    const loss = series.get("loss") ?? NO_POINTS;
+    const loss = series.get(first) ?? NO_POINTS;
     const values = loss.values.concat(...others.map((name) => series.get(name).values));
     const canBeLog = extent(values, true) !== null && extent(values)[0] >= 0;
     const isLog = canBeLog && choices.get("log", true);
@@ -49,7 +49,7 @@ export function lossPanel(timeline, choices) {
       notFinite(frame, loss),
       eventMarks(frame, run),
       curves(frame, [
-        { name: "loss", series: loss, style: "value" },
+        { name: first, series: loss, style: "value" },
         ...others.map((name, i) => ({ name, series: series.get(name), style: hue(i + 1) })),
       ]),
       pinned && cursor(frame, step),
@@ -57,7 +57,7 @@ export function lossPanel(timeline, choices) {
     ]);
     chart.say(
       h("span.moment", `at step ${count(step)}`),
-      entry("value", "loss"),
+      entry("value", first),
       others.map((name, i) => entry(hue(i + 1), name)),
     );
     set(log, { "aria-pressed": String(isLog), disabled: canBeLog ? null : "" });
@@ -79,11 +79,16 @@ export function lossPanel(timeline, choices) {
   }
 
   function draw() {
-    const logged = [...timeline.series.keys()].filter((n) => n !== "loss" && !TITLES.has(n));
-    const isLoss = (name) => /loss/i.test(name);
-    const ours = timeline.series.has("lr") || timeline.run.rate !== null ? ["lr"] : [];
-    drawLoss(logged.filter(isLoss));
-    small.show([...ours, "steps/s", ...logged.filter((n) => !isLoss(n))]).forEach(drawSmall);
+    const names = [...timeline.series.keys()];
+    const isLoss = (name) => /loss/i.test(name) && !isRateOrSpeed(name);
+    const [first, ...later] = timeline.losses;
+    const rates = timeline.run.optimizers.flatMap((optimizer) => optimizer.rates.slice(0, 1));
+    drawLoss([
+      ...new Set([first, ...later.filter((n) => names.includes(n)), ...names.filter(isLoss)]),
+    ]);
+    small
+      .show([...new Set([...rates, "steps/s", ...names.filter((n) => !isLoss(n))])])
+      .forEach(drawSmall);
   }
 
   return { element: h("section.loss-panel", chart.element, small.element), draw };

@@ -23,18 +23,23 @@ export function pictures(timeline) {
   return { element, draw };
 }
 
-function figure({ caption, shape, pixels }, step) {
+/** A canvas for each of a picture's tiles. */
+export function canvases({ shape, pixels }) {
   const [tiles, height, width, colors] = shape;
   const bytes = Uint8Array.from(atob(pixels), (character) => character.charCodeAt(0));
   const size = height * width * colors;
-  const canvases = Array.from({ length: tiles }, (_, i) =>
+  return Array.from({ length: tiles }, (_, i) =>
     tile(bytes.subarray(i * size, (i + 1) * size), height, width, colors),
   );
-  const style = `--columns: ${Math.max(16, Math.ceil(2 * Math.sqrt(tiles)))}`;
+}
+
+function figure(picture, step) {
+  const { caption, shape } = picture;
+  const style = `--columns: ${Math.max(16, Math.ceil(2 * Math.sqrt(shape[0])))}`;
   return h(
     "figure.chart",
     h("figcaption", h("span.title", caption), h("span.readout", `at step ${count(step)}`)),
-    h("div.tiles", { role: "img", "aria-label": caption, style }, canvases),
+    h("div.tiles", { role: "img", "aria-label": caption, style }, canvases(picture)),
   );
 }
 

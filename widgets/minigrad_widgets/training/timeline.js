@@ -14,7 +14,8 @@ export class Timeline {
     this.series = new Map();
     this.samples = [];
     this.graphs = [];
-    this.pinned = null; // the sample under the cursor, or null to follow the latest
+    this.frames = new Map(); // logged images and texts, by name
+    this.pinned = null; // the `{ step }` of the cursor, or null to follow the latest
   }
 
   /** Take in an update from Python. Return false if an earlier one is missing. */
@@ -31,11 +32,18 @@ export class Timeline {
       this.series.set(String(points.name), { ...extended(old, points), average });
     }
     const kept = new Set(update.kept);
-    const stays = (sample) => kept.has(sample.step) || sample === this.pinned;
+    const stays = (sample) => kept.has(sample.step) || sample.step === this.pinned?.step;
     this.samples = this.samples.filter(stays).concat(update.samples);
     this.graphs = this.graphs.concat(message.graphs);
-    if (this.pinned) this.pinned = this.sampleNear(this.pinned.step);
-    this.changed();
+    for (const { name, kept, new: added } of message.frames) {
+      const all = [...(this.frames.get(name) ?? []), ...added];
+      const byStep = new Map(all.map((frame) => [frame.step, frame]));
+      this.frames.set(
+        name,
+        kept.map((step) => byStep.get(step)),
+      );
+    }
+    this.pin(this.pinned?.step);
     return true;
   }
 
@@ -47,7 +55,7 @@ export class Timeline {
 
   /** The sample that the panels show. */
   get sample() {
-    return this.pinned ?? this.samples.at(-1);
+    return this.sampleNear(this.step);
   }
 
   /** The same, unless that is partial. Then it is the nearest one that has all the numbers. */
@@ -59,6 +67,22 @@ export class Timeline {
   /** The step at which curves are read. */
   get step() {
     return this.pinned?.step ?? this.run.steps;
+  }
+
+  /** The steps at which images or texts were logged. */
+  get frameSteps() {
+    return inOrder([...this.frames.values()].flat().map((frame) => frame.step));
+  }
+
+  /** The steps at which the cursor can stand. */
+  get stops() {
+    return inOrder([...this.samples.map((sample) => sample.step), ...this.frameSteps]);
+  }
+
+  /** The names of the optimizers' loss curves. */
+  get losses() {
+    const names = this.run.optimizers.map((optimizer) => optimizer.loss);
+    return names.length ? names : ["loss"];
   }
 
   get axis() {
@@ -85,15 +109,17 @@ export class Timeline {
     return { steps: points.map((sample) => sample.step), values: points.map(read) };
   }
 
-  pin(sample) {
-    this.pinned = sample ?? null;
+  /** Put the cursor at the stop nearest to `step`. With no step, it follows the run. */
+  pin(step) {
+    const stops = step == null ? [] : this.stops;
+    this.pinned = stops.length ? { step: stops[nearest(stops, step)] } : null;
     this.changed();
   }
 
-  /** Move the cursor by some samples. Going past the last one follows the run again. */
+  /** Move the cursor by some stops. Going past the last one follows the run again. */
   move(by) {
-    const target = Math.max(this.samples.indexOf(this.sample) + by, 0);
-    this.pin(this.samples[target]);
+    const { stops } = this;
+    this.pin(stops[Math.max(nearest(stops, this.step) + by, 0)]);
   }
 
   /** A chart over the run's steps. Clicking on it moves the cursor, to a spike if one is near. */
@@ -101,11 +127,16 @@ export class Timeline {
     return new Chart(options).onDrag(({ x, xPerPixel }) => {
       const isNear = (sample) => Math.abs(sample.step - x) <= SNAP_PIXELS * xPerPixel;
       const spikes = this.samples.filter((sample) => sample.surprise > 0 && isNear(sample));
-      const loss = (sample) => valueAt(this.series.get("loss"), sample.step);
+      const loss = (sample) =>
+        Math.max(...this.losses.map((name) => valueAt(this.series.get(name), sample.step) ?? 0));
       const rank = (sample) => (sample.surprise === Infinity ? Number.MAX_VALUE : loss(sample));
-      this.pin(spikes.sort((a, b) => rank(b) - rank(a))[0] ?? this.sampleNear(x));
+      this.pin(spikes.sort((a, b) => rank(b) - rank(a))[0]?.step ?? x);
     });
   }
+}
+
+function inOrder(steps) {
+  return [...new Set(steps)].sort((a, b) => a - b);
 }
 
 function extended(old, { start, steps, values }) {

@@ -75,7 +75,7 @@ class Checkups:
     def after_step(self, optimizer: Any) -> None:
         if self.counter.is_on:
             self.counter.after_step(optimizer)
-        if not self._has_passed and optimizer is self._model.optimizer:
+        if not self._has_passed and self._model.watched(optimizer):
             self.schedule.note_pass()
             self.catch_up()
         self._has_passed = False

@@ -100,7 +100,7 @@ class LoopCounter:
         self.modes, self._kept_graphs = Modes(model.models, self.loop), KeptGraphs(self.loop)
         self.is_on = False
         self.previous_pass = 0  # a node id that was drawn then
-        self._watched = model.optimizer
+        self._watched = [x.source for x in model.optimizers if x.source is not None]
         self._last_gradients: WeakKeyDictionary[Any, list[Stamp]] = WeakKeyDictionary()
         self._passes_at_last_step = self._updates = 0
 
@@ -143,8 +143,8 @@ class LoopCounter:
         last += [None] * (len(tensors) - len(last))
         pairs = list(zip(tensors, last, strict=False))
         is_useful = any(self._is_fresh(tensor, stamp) for tensor, stamp in pairs)
-        is_ours = optimizer is self._watched or any(id(x) in self.by_id for x in tensors)
-        if not is_ours and (is_useful or self._watched is not None):
+        is_ours = optimizer in self._watched or any(id(x) in self.by_id for x in tensors)
+        if not is_ours and (is_useful or self._watched):
             return  # it trains some other model
         loop.optimizer = type(optimizer).__name__
         loop.step_line = line_text(provenance.user_source())

@@ -18,7 +18,7 @@ from minigrad.recording.training.forward import ForwardGraph
 from minigrad.recording.training.guard import SEARCH
 from minigrad.recording.training.measure import number_in
 from minigrad.recording.training.probes import Probe
-from minigrad.recording.training.records import LOSS
+from minigrad.recording.training.records import is_training_loss
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array
 
@@ -109,7 +109,8 @@ class CheckupProbe(Probe):
             return False
         if not backend.on_gpu(loss.array):
             return not math.isfinite(self._checkup.loss)
-        latest = self.record.series[LOSS].values[-1:] if LOSS in self.record.series else []
+        curves = self.record.series.items()
+        latest = [x for name, each in curves if is_training_loss(name) for x in each.values[-1:]]
         return self._graph is not None or not all(map(math.isfinite, latest))
 
 

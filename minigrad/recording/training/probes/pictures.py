@@ -63,7 +63,7 @@ class PictureProbe(Probe):
         tiles = images[:: math.ceil(len(images) / MAX_TILES)]
         if len(tiles) < len(images):
             caption += f" ({len(tiles)} of {len(images):,}, evenly spread)"
-        tiles = self.transfers.array(_reduced(_mosaic(tiles) if is_mosaic else tiles))
+        tiles = self.transfers.array(reduced(_mosaic(tiles) if is_mosaic else tiles))
         self.sample.pictures.append(self.transfers.then(_picture, layer.name, caption, tiles))
 
 
@@ -75,10 +75,10 @@ def _mosaic(images: Array) -> Array:
     return grid.reshape(count, 1, rows * height, -1)
 
 
-def _reduced(images: Array) -> Array:
+def reduced(images: Array, side: int = MAX_SIDE, values: int = MAX_VALUES) -> Array:
     """Shrink images to the limits. Each new pixel is the mean of the area that it covers."""
     height, width = images.shape[2:]
-    scale = min(MAX_SIDE / max(height, width), math.sqrt(MAX_VALUES / images.size))
+    scale = min(side / max(height, width), math.sqrt(values / images.size))
     if scale >= 1:
         return images
     down, across = (_shares(backend.xp(images), n, max(1, int(n * scale))) for n in (height, width))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from numbers import Real
 from typing import Any
 
@@ -38,7 +38,7 @@ class UpdateProbe(Probe):
             source, gradient, terms = parameter.source, parameter.gradient(), []
             positions = self._positions(parameter, gradient)
             if isinstance(source, Tensor):
-                terms = explain_step(self.model.optimizer, source, positions)
+                terms = explain_step(self.model.turn.source, source, positions)
             rule = self._place_of([RuleLine(x.key, x.symbol, x.name, x.formula) for x in terms])
             lines = [self._for_each(term.value, positions) for term in terms if rule is not None]
             before = self._pick(parameter.weights(), positions)
@@ -107,7 +107,7 @@ class UpdateProbe(Probe):
 
     def _complete(self, parameter: WatchedParameter, positions: Array, update: Update) -> None:
         """Add what the update has left, and put it in the sample."""
-        state = dict(list(_state_of(self.model.optimizer, parameter))[:MAX_STATES])
+        state = dict(islice(_state_of(self.model.optimizer_of(parameter), parameter), MAX_STATES))
         sizes = {key: self.transfers.size(array) for key, array in state.items()}
         state = {k: x for k, x in state.items() if x.shape == parameter.shape or x.size == 1}
         pieces = {key: self._pick(array, positions) for key, array in state.items()}

@@ -15,6 +15,7 @@ from minigrad.recording.training.records import (
     Event,
     RunRecord,
     is_rate_or_speed,
+    is_training_loss,
 )
 from minigrad.recording.training.series import Series
 from minigrad.views.charts import style
@@ -39,9 +40,10 @@ def loss_figure(record: RunRecord, into: Figure | None = None) -> Figure:
 def comparison_figure(records: Mapping[str, RunRecord], into: Figure | None = None) -> Figure:
     """The curves of several runs, on the same axes."""
     names = dict.fromkeys(name for record in records.values() for name in record.series)
-    others = [name for name in names if name != LOSS]
+    first = next(filter(is_training_loss, names), LOSS)
+    others = [name for name in names if name != first]
     figure, top, small = _curves_layout(len(others), into)
-    for axes, name in zip([top, *small], [LOSS, *others], strict=True):
+    for axes, name in zip([top, *small], [first, *others], strict=True):
         style.dress(axes, TITLES.get(name, name), "step")
         entries = [
             (_draw_curve(axes, record, name, color), label)
@@ -57,7 +59,8 @@ def comparison_figure(records: Mapping[str, RunRecord], into: Figure | None = No
 def draw_loss(axes: Axes, record: RunRecord) -> None:
     """The loss, step by step and averaged, with logged losses and the events."""
     style.dress(axes, "Loss", "step")
-    names = [LOSS, *(name for name in record.series if is_loss(name) and name != LOSS)]
+    ours = [each.loss for each in record.optimizers] or [LOSS]
+    names = dict.fromkeys([*ours, *filter(is_loss, record.series)])
     entries = [
         (_draw_curve(axes, record, name, style.HUES[i % len(style.HUES)]), name)
         for i, name in enumerate(names)

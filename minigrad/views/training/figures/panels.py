@@ -3,9 +3,9 @@
 from matplotlib.figure import Figure
 
 from minigrad.recording.training.records import LayerInfo, ParameterInfo, RunRecord, StepSample
-from minigrad.views.training.figures import curves, flow, layers, node_gradients, updates
+from minigrad.views.training.figures import curves, flow, layers, node_gradients, samples, updates
 
-PANELS = ("overview", "loss", "gradient flow", "layers", "optimizer", "graph")
+PANELS = ("overview", "loss", "gradient flow", "layers", "optimizer", "graph", "samples")
 
 
 def panel_figure(
@@ -25,6 +25,8 @@ def panel_figure(
         return flow.overview_figure(record, sample, title, into)
     if panel == "loss":
         return curves.loss_figure(record, into)
+    if panel == "samples":
+        return samples.samples_figure(record, record.steps if step is None else step, into)
     if sample is None:
         raise ValueError(f"this run has no steps yet, so there is no {panel} panel to draw.")
     if panel == "gradient flow":
