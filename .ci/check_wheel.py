@@ -11,7 +11,7 @@ FOLDERS_IN_WHEEL = {
     "widgets/minigrad_widgets": "minigrad_widgets",
     "notebooks": "minigrad_notebooks",
 }
-KINDS = {".py", ".typed", ".js", ".css", ".ipynb", ".gz", ".md"}
+KINDS = {".py", ".typed", ".js", ".css", ".ipynb", ".gz", ".jpg", ".md"}
 
 USE_IT = """
 from pathlib import Path

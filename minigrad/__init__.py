@@ -221,6 +221,7 @@ _LAZY = {
     "transforms": "transforms",
     "distributions": "distributions",
     "io": "io",
+    "models": "models",
     "diagnose": "diagnose",
     "save": "serialization",
     "load": "serialization",
@@ -251,6 +252,7 @@ if _typing.TYPE_CHECKING:
     from minigrad import diagnose as diagnose
     from minigrad import distributions as distributions
     from minigrad import io as io
+    from minigrad import models as models
     from minigrad import nn as nn
     from minigrad import optim as optim
     from minigrad import transforms as transforms

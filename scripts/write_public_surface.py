@@ -25,6 +25,7 @@ NAMESPACES = [
     "minigrad.distributions",
     "minigrad.func",
     "minigrad.io",
+    "minigrad.models",
     "minigrad.nn",
     "minigrad.nn.functional",
     "minigrad.nn.init",

@@ -25,7 +25,7 @@ LAYERS = [
     "ops",
     "autograd func cuda backends accelerator random",
     "nn optim distributions io utils transforms datasets serialization",
-    "kernels",
+    "kernels models",
     "recording",
     "diagnose",
     "views",

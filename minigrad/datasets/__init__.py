@@ -7,6 +7,7 @@ from minigrad.datasets.digits import mnist as mnist
 from minigrad.datasets.download import DownloadError as DownloadError
 from minigrad.datasets.idx import read_idx as read_idx
 from minigrad.datasets.photos import ImageFolder as ImageFolder
+from minigrad.datasets.photos import sample_photo as sample_photo
 from minigrad.datasets.tables.reader import Table as Table
 from minigrad.datasets.tables.reader import read_csv as read_csv
 from minigrad.datasets.text import read_text as read_text

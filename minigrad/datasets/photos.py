@@ -21,6 +21,18 @@ SUFFIXES = (
 )
 SYSTEM_FOLDERS = ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+SAMPLE_PHOTOS = ("cat", "coffee", "cameraman", "astronaut", "rocket")
+
+
+def sample_photo(name: str = "cat") -> "Image":
+    """A photo that ships with minigrad: "cat", "coffee", "cameraman", "astronaut" or "rocket".
+
+    >>> mg.datasets.sample_photo("rocket").size
+    (383, 256)
+    """
+    if name not in SAMPLE_PHOTOS:
+        raise ValueError(f"there is no photo {name!r}. Choose from {', '.join(SAMPLE_PHOTOS)}.")
+    return load_photo(str(Path(__file__).with_name("sample_photos") / f"{name}.jpg"))
 
 
 class ImageFolder(Pictures):

@@ -39,3 +39,14 @@ def full_data():
     if not folder or not (Path(folder) / "mnist").is_dir():
         missing("MINIGRAD_DATA does not name a folder with the full MNIST in mnist/")
     return Path(folder)
+
+
+def weights(*names):
+    """Pretrained models, by their names in `hub.RELEASES`. Only CI downloads them for a test."""
+    from minigrad.models.hub import RELEASES
+
+    cached = module("huggingface_hub").try_to_load_from_cache
+    for name in () if os.environ.get("MINIGRAD_REQUIRE_ALL") else names:
+        repository, revision, files = RELEASES[name]
+        if not all(isinstance(cached(repository, f, revision=revision), str) for f in files):
+            missing(f"{name} is not downloaded. Run: minigrad data --models")
