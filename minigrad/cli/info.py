@@ -33,6 +33,11 @@ PACKAGES = (
 def add_parser(subparsers: Any) -> None:
     summary = "print versions, BLAS, the GPU and the data folder"
     parser = subparsers.add_parser("info", help=summary, description=summary)
+    parser.add_argument(
+        "--check-gpu",
+        action="store_true",
+        help="also compare each GPU kernel with its definition, and time a step on both devices",
+    )
     parser.set_defaults(run=run)
 
 
@@ -53,7 +58,14 @@ def run(arguments: argparse.Namespace) -> int:
             show(title, *describe())
         except Exception as error:  # On a broken machine, the other sections matter all the more.
             show(title, f"unknown ({type(error).__name__}: {error})")
-    return 0
+    if not arguments.check_gpu:
+        return 0
+    if backend.gpu_problem():
+        show("Result", "There is no GPU to check. The line GPU above says why.")
+        return 1
+    from minigrad.cli import gpu_check
+
+    return 0 if gpu_check.report(show) else 1
 
 
 def show(title: str, *lines: str) -> None:

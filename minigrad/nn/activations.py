@@ -63,15 +63,15 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     tensor([-0.1587,  0.0000,  0.8413])
     """
     require_floats("gelu", input)
-    if checks.one_of("approximate", approximate, ("none", "tanh")) == "none":
-        return _gelu(input)
-    step = (math.sqrt(2 / math.pi) * (input + 0.044715 * input * input * input)).tanh()
-    return 0.5 * input * (1 + step)
+    return _gelu(input, checks.one_of("approximate", approximate, ("none", "tanh")))
 
 
 @fused(input=["input"])
-def _gelu(input: Tensor) -> Tensor:
-    return 0.5 * input * (1 + (input / math.sqrt(2)).erf())
+def _gelu(input: Tensor, approximate: str) -> Tensor:
+    if approximate == "none":
+        return 0.5 * input * (1 + (input / math.sqrt(2)).erf())
+    step = (math.sqrt(2 / math.pi) * (input + 0.044715 * input * input * input)).tanh()
+    return 0.5 * input * (1 + step)
 
 
 @composite

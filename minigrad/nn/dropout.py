@@ -1,25 +1,49 @@
 """Dropout: zero random parts of the input in training, so that no unit can rely on another."""
 
-from collections.abc import Sequence
+import math
+
+import numpy as np
 
 from minigrad.engine.apply import composite
+from minigrad.engine.dispatch import dispatched
 from minigrad.engine.operands import require_floats
 from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn import checks
 from minigrad.nn.checks import describe
 from minigrad.nn.module import Module
-from minigrad.ops.random import rand
+from minigrad.ops.random import rand, stream
+from minigrad.runtime import backend
+from minigrad.runtime.backend import CPU, Array, Shape, xp
 from minigrad.runtime.errors import ShapeError
 
 
-def _drop(input: Tensor, p: float, training: bool, inplace: bool, shape: Sequence[int]) -> Tensor:
+def _drop(input: Tensor, p: float, training: bool, inplace: bool, shape: Shape) -> Tensor:
     if checks.probability("dropout's p", p) == 0 or not training:
         return input
     require_floats("dropout", input)
-    kept = (rand(shape) >= p).to(input.device)  # drawn on the CPU: one seed, one mask, anywhere
     # The survivors grow to make up for the rest, so that evaluation needs no correction.
-    mask = kept.to(input.dtype) * (1 / (1 - p) if p < 1 else 0)
+    scale = 1 / (1 - p) if p < 1 else 0
+    if input.device is CPU:
+        mask = (rand(shape) >= p).to(input.dtype) * scale
+    else:  # Uploading a mask would take longer than the rest of the layer, so we send only a seed.
+        seed = int(stream(None).integers(2**64, dtype=np.uint64))
+        arguments = [input.array, shape, seed, math.ceil(p * 2**32), float(scale)]
+        mask = Tensor._wrap(backend.run(input.device, _hashed_mask, arguments))
     return input.mul_(mask) if inplace else input * mask
+
+
+@dispatched
+def _hashed_mask(like: Array, shape: Shape, seed: int, threshold: int, scale: float) -> Array:
+    """`scale` where 32 random bits reach the threshold, and else 0.
+
+    The bits are a hash of each element's position (SplitMix64), so all can be drawn at once.
+    """
+    bits = xp(like).arange(1, math.prod(shape) + 1, dtype=np.uint64)
+    bits = bits * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
+    for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)]:
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    kept = bits >> np.uint64(32) >= np.uint64(threshold)
+    return (kept.astype(like.dtype) * scale).reshape(shape)
 
 
 @composite

@@ -270,12 +270,16 @@ def _labels(name: str, target: Tensor, classes: int, ignore: int) -> tuple[Tenso
     target = target.long()
     counted = target != ignore
     labels = where(counted, target, 0)
+    _check_labels(name, labels.array, classes)
+    return labels, counted
+
+
+def _check_labels(name: str, labels: backend.Array, classes: int) -> None:
     fix = "Labels count from 0, and the last layer needs an output for each class."
     if classes == 1:
         fix = "For one score that means yes or no, use binary_cross_entropy_with_logits."
     message = f"{name} got the label {{value}}, but its input has classes 0 to {classes - 1}. {fix}"
-    backend.check_range(labels.array, 0, classes, message)
-    return labels, counted
+    backend.check_range(labels, 0, classes, message)
 
 
 def _label_advice(input: Tensor, target: Tensor) -> str:

@@ -41,10 +41,26 @@ def _unroll(
     return [hidden[t] for t in times], state
 
 
-_SAVED = ["input", "h", "c", "weight_ih", "weight_hh"]
+def _each_reads(*names: str) -> dict[str, list[str]]:
+    return {name: list(names) for name in (*names, "bias_ih", "bias_hh")}
 
 
-@fused(**dict.fromkeys([*_SAVED, "bias_ih", "bias_hh"], _SAVED))
+@fused(**_each_reads("input", "h", "weight_ih", "weight_hh"))
+def _gru(
+    input: Tensor,
+    h: Tensor,
+    weight_ih: Tensor,
+    weight_hh: Tensor,
+    bias_ih: Tensor | None,
+    bias_hh: Tensor | None,
+    suffix: str,
+) -> Tensor:
+    """`h` at every step."""
+    weights = Weights(weight_ih, weight_hh, bias_ih, bias_hh, None)
+    return stack(_unroll(cells.gru_cell, input, (h,), weights, suffix)[0])
+
+
+@fused(**_each_reads("input", "h", "c", "weight_ih", "weight_hh"))
 def _lstm(
     input: Tensor,
     h: Tensor,
@@ -222,6 +238,15 @@ class GRU(_RNNBase):
 
     _gates = 3
     _step = staticmethod(cells.gru_cell)
+
+    def _run(
+        self, sequence: Tensor, state: State, suffix: str, running: Tensor | None
+    ) -> tuple[Tensor, State]:
+        if running is not None:
+            return super()._run(sequence, state, suffix, running)
+        weight_ih, weight_hh, bias_ih, bias_hh, _ = self._weights(suffix)
+        hidden = _gru(sequence, state[0], weight_ih, weight_hh, bias_ih, bias_hh, suffix)
+        return hidden, (hidden[0 if suffix.endswith("reverse") else -1],)
 
 
 class LSTM(_RNNBase):

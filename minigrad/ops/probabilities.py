@@ -8,6 +8,7 @@ gradient, stays out of the graph.
 from typing import Any
 
 from minigrad.engine.apply import composite, op
+from minigrad.engine.dispatch import dispatched
 from minigrad.engine.op import Rule
 from minigrad.engine.operands import require_floats
 from minigrad.engine.samples import Sample
@@ -34,6 +35,7 @@ def _largest(a: Array, dim: Shape) -> Array:
     samples=SCORES,
     is_contiguous=True,
 )
+@dispatched
 def _softmax(a: Array, dim: Shape) -> Array:
     weights = xp(a).exp(a - _largest(a, dim))
     return weights / backend.sum(weights, dim, True)
@@ -47,6 +49,7 @@ def _softmax(a: Array, dim: Shape) -> Array:
     samples=SCORES,
     is_contiguous=True,
 )
+@dispatched
 def _log_softmax(a: Array, dim: Shape) -> Array:
     shifted = a - _largest(a, dim)
     return shifted - xp(a).log(backend.sum(xp(a).exp(shifted), dim, True))

@@ -14,6 +14,7 @@ import itertools
 from collections.abc import Iterator
 
 from minigrad.engine.apply import op
+from minigrad.engine.dispatch import dispatched
 from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
 from minigrad.ops.selection import Key
@@ -55,6 +56,7 @@ def _cells(
     ],
     promotion=None,
 )
+@dispatched
 def unfold(a: Array, kernel: Shape, stride: Shape, dilation: Shape) -> Array:
     """All windows. `(..., H, W)` becomes `(kernel rows, kernel columns, ..., rows, columns)`."""
     counts = positions(a.shape, kernel, stride, dilation)
@@ -75,6 +77,7 @@ def unfold(a: Array, kernel: Shape, stride: Shape, dilation: Shape) -> Array:
     ],
     promotion=None,
 )
+@dispatched
 def fold(a: Array, kernel: Shape, stride: Shape, dilation: Shape, shape: Shape) -> Array:
     """Zeros of this shape, with each window added where `unfold` would have cut it out."""
     total = xp(a).zeros(shape, dtype=a.dtype)

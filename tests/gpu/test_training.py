@@ -12,7 +12,7 @@ CLASSES, TOKENS = 3, 7
 
 
 def mlp():
-    layers = [nn.Flatten(), nn.Linear(64, 16), nn.ReLU(), nn.Dropout(0.1), nn.Linear(16, CLASSES)]
+    layers = [nn.Flatten(), nn.Linear(64, 16), nn.ReLU(), nn.Linear(16, CLASSES)]
     return nn.Sequential(*layers)
 
 

@@ -68,6 +68,7 @@ CASES = {
     "Adam": stepping(optim.Adam),
     "RMSprop": stepping(optim.RMSprop, centered=True, momentum=0.5),
     "gelu": (lambda x: F.gelu(8 * x), [(200, 200)]),
+    "gelu, by tanh": (lambda x: F.gelu(8 * x, "tanh"), [(200, 200)]),
     "moments": (batch_norm, [IMAGES, (3,), (3,)]),
     "cross_entropy, many classes": (lambda x: F.cross_entropy(x, labels(4, 300)), [(4, 300)]),
     "masked_softmax, a trained mask": (
@@ -146,13 +147,14 @@ def assert_agrees(name, function, shapes, dtype, calls, second_order=False):
 
 
 def test_every_kernel_has_a_case():
-    assert {name_of(definition.__qualname__) for definition, _ in kernels} <= CASES.keys()
+    names = {name_of(definition.__qualname__) for definition, device in kernels if device == "cpu"}
+    assert names <= CASES.keys()
 
 
 @pytest.mark.parametrize("check", ["float32", "float64", "second order"])
 @pytest.mark.parametrize("name", CASES)
 def test_only_rounding_differs(name, check, kernel_calls):
-    dtype = mg.float32 if check == "float32" or name == "gelu" else mg.float64  # its only dtype
+    dtype = mg.float32 if check == "float32" or "gelu" in name else mg.float64  # its only dtype
     assert_agrees(name, *CASES[name], dtype, kernel_calls, check == "second order")
 
 

@@ -15,7 +15,7 @@ from minigrad.runtime.backend import Shape
 Pairs = list[tuple[int, int]]  # an axis of an input, and the axis of the output that it becomes
 
 REDUCTIONS = {"sum", "mean", "amax", "amin", "logsumexp"}
-RESIZING = {"index", "cat", "lstm"}  # an axis stays itself, although its length changes
+RESIZING = {"index", "cat", "lstm", "gru"}  # an axis stays itself, although its length changes
 UNKNOWN = {"place", "put", "fold", "sum_to"}
 MOVING = {"transpose", "permute", "matmul", "linear", "conv2d"} | RESIZING | UNKNOWN
 
@@ -99,7 +99,7 @@ def _pairs(operation: GraphNode, position: int) -> Pairs:
         return [(old, new) for new, old in enumerate(kept)]
     if op == "matmul":  # it sums over the left one's last axis, and the right one's last but one
         return aligned[:position] + aligned[position + 1 :]
-    if op in ("linear", "lstm"):
+    if op in ("linear", "lstm", "gru"):
         return aligned[1:] if position == 0 else []
     if op == "conv2d":
         return [(0, 0)] if position == 0 else []

@@ -1,4 +1,4 @@
-"""The exact GELU in float32, a block at a time."""
+"""GELU in float32, a block at a time. Both its forms are `x (1 + tanh(x P(x²))) / 2`."""
 
 import functools
 import math
@@ -14,6 +14,7 @@ from minigrad.nn.activations import _gelu
 from minigrad.runtime.backend import Array
 
 REACH = 6.0  # beyond it, the normal distribution's integral is 0 or 1 in float32
+TANH_COEFFICIENTS = [0.044715 * math.sqrt(2 / math.pi), math.sqrt(2 / math.pi)]
 
 
 @functools.cache
@@ -26,11 +27,15 @@ def _coefficients() -> list[float]:
     return np.polyfit(x * x, inner / x, 6, w=effect + 1e-8).tolist()
 
 
-@kernel(_gelu, "cpu", when=lambda x: is_large(x) and x.dtype == np.float32 and x.flags.c_contiguous)
-def gelu(input: Array) -> tuple[Array, Vjp]:
+def _suits(input: Array, approximate: str) -> bool:
+    return is_large(input) and input.dtype == np.float32 and input.flags.c_contiguous
+
+
+@kernel(_gelu, "cpu", when=_suits)
+def gelu(input: Array, approximate: str) -> tuple[Array, Vjp]:
     flat = input.reshape(-1)
     cdf, out = np.empty_like(flat), np.empty_like(flat)
-    highest, *lower, lowest = _coefficients()
+    highest, *lower, lowest = _coefficients() if approximate == "none" else TANH_COEFFICIENTS
 
     def forward(block: slice) -> None:
         x = flat[block].clip(-REACH, REACH)
@@ -50,11 +55,18 @@ def gelu(input: Array) -> tuple[Array, Vjp]:
         g, grad = g.reshape(-1), np.empty_like(flat)
 
         def backward(block: slice) -> None:  # g * (x * pdf(x) + cdf(x))
-            part = np.square(flat[block], out=grad[block])
-            part *= -0.5
-            np.exp(part, out=part)
+            if approximate == "none":
+                part = np.square(flat[block], out=grad[block])
+                part *= -0.5
+                np.exp(part, out=part)
+                part *= 1 / math.sqrt(2 * math.pi)
+            else:
+                part = np.square(flat[block].clip(-REACH, REACH), out=grad[block])
+                part *= 6 * highest
+                part += 2 * lowest
+                part *= cdf[block]
+                part *= 1 - cdf[block]
             part *= flat[block]
-            part *= 1 / math.sqrt(2 * math.pi)
             part += cdf[block]
             part *= g[block]
 

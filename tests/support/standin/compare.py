@@ -12,8 +12,14 @@ from tests.support.standin import allowed
 from tests.support.standin.array import ndarray
 from tests.support.standin.machine import Device
 from tests.support.standin.module import MODULES, WRITTEN_OUT, Generator
+from tests.support.standin.raw_kernel import RawKernel
 
-CLASSES = {"ndarray": ndarray, "cuda.Device": Device, "random.Generator": Generator}
+CLASSES = {
+    "ndarray": ndarray,
+    "cuda.Device": Device,
+    "random.Generator": Generator,
+    "RawKernel": RawKernel,
+}
 PYTHON_BOOKKEEPING = {"__dict__", "__weakref__", "__firstlineno__", "__static_attributes__"}
 
 
@@ -50,7 +56,7 @@ def parameters(function):
 def allowed_signatures():
     yield from {**allowed.FUNCTIONS, **allowed.QUERIES}.items()
     yield from ((f"ndarray.{name}", signature) for name, signature in allowed.METHODS.items())
-    for path in ("array", "asarray", "asnumpy", "random.default_rng"):
+    for path in ("array", "asarray", "asnumpy", "random.default_rng", "RawKernel"):
         yield path, " ".join(parameters(WRITTEN_OUT[path]))
     for name in ("random", "standard_normal", "integers"):
         yield f"random.Generator.{name}", " ".join(parameters(getattr(Generator, name)))

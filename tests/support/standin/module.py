@@ -14,6 +14,7 @@ from tests.support.standin.machine import (
     OutOfMemoryError,
     machine,
 )
+from tests.support.standin.raw_kernel import CompileException, RawKernel
 
 MODULES = {}
 
@@ -158,6 +159,8 @@ WRITTEN_OUT = {
     "__version__": "14.0.0",
     "ndarray": ndarray,
     "ufunc": ufunc,
+    "RawKernel": RawKernel,
+    "cuda.compiler.CompileException": CompileException,
     "array": array,
     "asarray": asarray,
     "asnumpy": asnumpy,

@@ -18,7 +18,7 @@ from minigrad.runtime.observers import state
 
 MAX_GRAPHS = 4  # structures that are kept in one run
 MAX_NODES = 20_000
-PRODUCTS = {"matmul", "linear", "conv2d", "lstm"}
+PRODUCTS = {"matmul", "linear", "conv2d", "lstm", "gru"}
 SEQUENCE_LAYERS = (nn.RNN, nn.GRU, nn.LSTM, nn.MultiheadAttention)
 
 

@@ -21,18 +21,18 @@ class RecurrenceProbe(Probe):
             if len(states) >= 2  # tied weights alone make no recurrence
         }
         forward.want_gradients(node for states in self._states.values() for node in states)
-        # An LSTM has no node for each state. Called in a loop, it is a recurrence like any other.
-        self._lstms = {
+        # These have no node for each state. Called in a loop, they are a recurrence like any other.
+        self._fused = {
             matrix: forward.live[node].id
             for node in forward.nodes
-            if node.op == "lstm"
+            if node.op in ("lstm", "gru")
             for matrix in [p for p in forward.parameters_of(node) if len(p.shape) > 1][-1:]
             if matrix not in self._states
         }
         self._inside: dict[int, list[float]] = {}
 
     def on_gradient(self, node: Node, gradient: Array) -> None:
-        if node.id in list(self._lstms.values())[:MAX_RECURRENCES]:
+        if node.id in list(self._fused.values())[:MAX_RECURRENCES]:
             self._inside[node.id] = [*map(self.transfers.size, _state_gradients(node, gradient))]
 
     def after_backward(self, forward: ForwardGraph) -> None:
@@ -40,7 +40,7 @@ class RecurrenceProbe(Probe):
             matrix: [forward.gradient_size(node) or 0.0 for node in states]
             for matrix, states in self._states.items()
         }
-        chains |= {m: self._inside[id] for m, id in self._lstms.items() if id in self._inside}
+        chains |= {m: self._inside[id] for m, id in self._fused.items() if id in self._inside}
         layers = [forward.layer_of[matrix] for matrix in chains]
         for matrix, layer in list(zip(chains, layers, strict=True))[:MAX_RECURRENCES]:
             sizes = chains[matrix][-MAX_TIME_STEPS:]
@@ -49,9 +49,9 @@ class RecurrenceProbe(Probe):
             self.sample.through_time[name] = sizes[::-1] if is_reversed else sizes
 
 
-def _state_gradients(lstm: Node, gradient: Array) -> list[Array]:
-    """An LSTM is one node, so its hidden states are found by running its definition again."""
-    _, result = fused.replay(lstm)
+def _state_gradients(layer: Node, gradient: Array) -> list[Array]:
+    """An LSTM or a GRU is one node, so its states are found by running its definition again."""
+    _, result = fused.replay(layer)
     states = [x for x in reversed(backward_order([result])) if (x.label or "").startswith("h_")]
     totals = Totals(create_graph=False)
     totals.add(result, gradient)

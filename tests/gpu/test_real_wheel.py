@@ -1,4 +1,4 @@
-"""Everything that the stand-in allows is in the real CuPy wheel."""
+"""With no GPU: CuPy has all that the stand-in allows, and NVRTC compiles every program."""
 
 import importlib.util
 import subprocess
@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from minigrad.kernels.cuda.program import programs
 from tests.support import needs
 
 WITH_MISTAKES = """
@@ -17,6 +18,13 @@ allowed.FUNCTIONS["sum"] += " * where"
 allowed.METHODS["argmax"] = "axis keepdims"
 allowed.WAITING.remove("unique")
 print(*compare.faults(cupy), sep="\\n")
+"""
+WITH_A_TYPO = """
+from minigrad.kernels.cuda.program import Program
+from tests.gpu.compile_with_nvrtc import main
+
+Program("typo", "T* x", "x[j] = 0;")
+main(["sm_75"])
 """
 
 
@@ -41,3 +49,12 @@ def test_the_comparison_finds_mistakes(python):
         "unique: waits for the device",
         "ndarray.argmax: parameter 1 is not keepdims",
     ]
+
+
+def test_nvrtc_compiles_every_program_with_no_warning_and_refuses_a_typo(python):
+    expected = [f"{x.name} float{bits} compiles" for x in programs for bits in (32, 64)]
+    result = python("-c", WITH_A_TYPO)
+    assert result.returncode == 0, result.stderr
+    lines = result.stdout.splitlines()
+    assert len(expected) > 40 and lines[: len(expected)] == expected
+    assert 'identifier "j" is undefined' in "".join(lines[len(expected) :])
