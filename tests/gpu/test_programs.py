@@ -41,7 +41,8 @@ def loss(ignore_index=-100, **options):
 def attention(scores, mask):
     def run(q, bias):
         hidden = (mg.rand(mask) < 0.6).to(q.device)  # which leaves some queries blind
-        return F.scaled_dot_product_attention(q, q, q, bias.masked_fill(hidden, -mg.inf))
+        out = F.scaled_dot_product_attention(q, q, q, bias.masked_fill(hidden, -mg.inf))
+        return out + bias.sum()  # or a bias for each query would have a gradient of only rounding
 
     return run, [(*scores, 3), mask]
 
