@@ -57,6 +57,7 @@ def test_the_cnn_learns_and_is_scored_in_evaluation_mode(run, monkeypatch, tmp_p
 @pytest.mark.parametrize("example", ["mnist_softmax.py", "mnist_mlp.py", "mnist_cnn.py"])
 def test_only_the_device_changes_for_a_gpu(run, monkeypatch, cuda, example):
     use_a_sample(monkeypatch, 120, 1)
+    monkeypatch.setattr(mg.nn.Dropout, "forward", lambda self, x: x)  # a GPU has masks of its own
     options = ("--validate", "--epochs", "2", "--seed", "1")
     on_cpu, on_gpu = run(example, *options), run(example, *options, "--device", cuda)
     assert next(on_gpu.model.parameters()).is_cuda

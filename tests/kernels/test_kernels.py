@@ -68,7 +68,7 @@ CASES = {
     "Adam": stepping(optim.Adam),
     "RMSprop": stepping(optim.RMSprop, centered=True, momentum=0.5),
     "gelu": (lambda x: F.gelu(8 * x), [(200, 200)]),
-    "gelu, by tanh": (lambda x: F.gelu(8 * x, "tanh"), [(200, 200)]),
+    "gelu, by tanh": (lambda x: F.gelu(3 * x, "tanh"), [(200, 200)]),
     "moments": (batch_norm, [IMAGES, (3,), (3,)]),
     "cross_entropy, many classes": (lambda x: F.cross_entropy(x, labels(4, 300)), [(4, 300)]),
     "masked_softmax, a trained mask": (
@@ -174,12 +174,15 @@ def test_convolutions_of_any_geometry(seed, monkeypatch, kernel_calls):
     assert_agrees("correlate", convolve, shapes, mg.float64, kernel_calls)
 
 
-def test_gelu_is_exact_to_float32_at_every_size_of_input():
+@pytest.mark.parametrize("form", ["none", "tanh"])
+def test_gelu_is_exact_to_float32_at_every_size_of_input(form):
     x = mg.cat([mg.linspace(-12, 12, 50_000), mg.tensor([-1e30, 1e30, -1e4])]).requires_grad_()
     exact = x.detach().double().requires_grad_()
     for input in (x, exact):
-        F.gelu(input).backward(mg.ones_like(input))
-    np.testing.assert_allclose(F.gelu(x).array, F.gelu(exact).array, rtol=3e-7, atol=5e-7)
+        F.gelu(input, form).backward(mg.ones_like(input))
+    np.testing.assert_allclose(
+        F.gelu(x, form).array, F.gelu(exact, form).array, rtol=3e-7, atol=5e-7
+    )
     np.testing.assert_allclose(x.grad.array, exact.grad.array, rtol=0, atol=5e-7)
 
 

@@ -227,7 +227,8 @@ def test_training_resumes_bit_for_bit(path, device):
         assert exact(resume(path, device, map_location)) == unbroken
 
 
-def test_training_resumes_on_the_other_device(path, cuda):
+def test_training_resumes_on_the_other_device(path, cuda, monkeypatch):
+    monkeypatch.setattr(nn.Dropout, "forward", lambda self, x: x)  # a GPU has masks of its own
     for first, second in (("cpu", cuda), (cuda, "cpu")):
         parts = training(first)
         mg.save([*train(*parts, first), mg.get_rng_state()], path)
