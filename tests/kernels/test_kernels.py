@@ -183,7 +183,9 @@ def test_gelu_is_exact_to_float32_at_every_size_of_input(form):
     np.testing.assert_allclose(
         F.gelu(x, form).array, F.gelu(exact, form).array, rtol=3e-7, atol=5e-7
     )
-    np.testing.assert_allclose(x.grad.array, exact.grad.array, rtol=0, atol=5e-7)
+    # Like its definition, the slope by tanh magnifies the rounding of 1 - tanh² some twenty times.
+    atol = 5e-7 if form == "none" else 3e-6
+    np.testing.assert_allclose(x.grad.array, exact.grad.array, rtol=0, atol=atol)
 
 
 def test_what_a_kernel_cannot_do_goes_to_the_definition():
