@@ -5,7 +5,6 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.nn import functional as F
 from tests.support import needs
 
 
