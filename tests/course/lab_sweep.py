@@ -1,10 +1,11 @@
 """Mark every lab's bug, and three sensible mends of it, with many seeds for the training.
 
-python -m tests.course.lab_sweep [SEEDS]
+python -m tests.course.lab_sweep [--seeds 16] [--lab dense_lab] [--bug cut-graph]
 
 A check always trains with one seed. Other seeds stand for another machine's rounding.
 """
 
+import argparse
 import re
 import sys
 import time
@@ -77,25 +78,37 @@ def mended(lab, bug):
     return [program.replace(bug.right, mend) for mend in (bug.right, *MENDS[lab][bug.name])]
 
 
-def main(seeds):
-    faults, start = 0, time.perf_counter()
-    for lab in (dense, recurrent):
-        for bug in lab.bugs:
+def sweep(lab, program, points, seeds):
+    """The number of wrong marks, the range of accuracies, and the slowest check's seconds."""
+    answer, wrong, accuracies, slowest = answer_from(lab, program), 0, [], 0
+    for debugging.TRAINING_SEED in range(seeds):
+        start, result = time.process_time(), lab.check(answer)
+        slowest = max(slowest, time.process_time() - start)
+        wrong += result.score != points or result.status == "error"
+        accuracies += map(float, re.findall(r"reads ([\d.]+)%", result.summary))
+    return wrong, f"{min(accuracies)}-{max(accuracies)}" if accuracies else "found", slowest
+
+
+def main():
+    labs = {lab.id: lab for lab in MENDS}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seeds", type=int, default=16)
+    parser.add_argument("--lab", choices=labs)
+    parser.add_argument("--bug", choices=sorted({bug for mends in MENDS.values() for bug in mends}))
+    arguments, faults = parser.parse_args(), 0
+    print("The accuracy with the bug, and with each mend")
+    for lab in [labs[arguments.lab]] if arguments.lab else MENDS:
+        for bug in (bug for bug in lab.bugs if arguments.bug in (None, bug.name)):
             programs = mended(lab, bug)
             wanted = {programs[0].replace(bug.right, bug.wrong): 0} | dict.fromkeys(programs, 3)
-            cells = []
-            for program, points in wanted.items():
-                answer, accuracies = answer_from(lab, program), []
-                for debugging.TRAINING_SEED in range(seeds):
-                    result = lab.check(answer)
-                    faults += result.score != points or result.status == "error"
-                    accuracies += map(float, re.findall(r"reads ([\d.]+)%", result.summary))
-                cells.append(f"{min(accuracies)}-{max(accuracies)}" if accuracies else "found")
-            print(f"{lab.id:14}{bug.name:21}", *(f"{cell:10}" for cell in cells), flush=True)
-    seconds = f"{time.perf_counter() - start:.0f} s, {time.process_time():.0f} s of processor"
-    print(f"Accuracy of the bug, then of each mend. {faults} wrong marks. {seconds}.")
+            results = [sweep(lab, *pair, arguments.seeds) for pair in wanted.items()]
+            wrong, ranges, seconds = zip(*results, strict=True)
+            faults += sum(wrong)
+            verdict = f"{sum(wrong)} wrong marks, slowest check {max(seconds):.1f} s"
+            print(f"{lab.id:14}{bug.name:21}", *(f"{x:10}" for x in ranges), verdict, flush=True)
+    print(f"{faults} wrong marks, in {time.process_time():.0f} s of processor time.")
     return bool(faults)
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 16))
+    sys.exit(main())
