@@ -86,6 +86,24 @@ def test_the_column_of_grades_is_found_whatever_it_holds(grades, separator):
     ]
 
 
+@pytest.mark.parametrize(("maximum", "mark"), [("20", "15.00"), ("20,0", "15,00")])
+@pytest.mark.parametrize("group", ["1.2", "3"])
+def test_a_groups_name_is_not_taken_for_the_maximum(group, maximum, mark):
+    lines = ["Identifier;ID number;Class;Status;Group;Grade;Maximum Grade;Can change;Modified", " "]
+    lines += [f"Participant {n};9{n};{group};Submitted;{group};;{maximum};Yes;-" for n in (1, 2)]
+    column = column_for_marks(export_in("\n".join(lines)), None)
+    assert [row[5] for row in table(column.filled({"2": 3}, 4).decode())] == ["Grade", "", mark]
+
+
+def test_canvass_maximum_is_found_by_its_row_and_a_missing_one_is_named(here):
+    export = export_in(GRADEBOOK.replace("Points Possible", "Mögliche Punkte"))
+    assert column_for_marks(export, "78").maximum == 14
+    write(here, {"doejane_101_90001_week_1.ipynb": sheet()})
+    write(here, {"r.csv": GRADEBOOK.replace("14.00", "")})
+    out = grade("doejane_101_90001_week_1.ipynb", *OURS, "--upload", "up.csv", "--column", "78").out
+    assert "out of 7 points, since the roster gives no maximum" in out
+
+
 @pytest.mark.parametrize(
     ("roster", "options", "message"),
     [

@@ -62,7 +62,8 @@ def export_in(text: str) -> Export | None:
     """None for any other table. A spreadsheet may have saved it with another separator."""
     separator = max(",;\t", key=text.partition("\n")[0].count)
     try:
-        rows = [row for row in csv.reader(io.StringIO(text), delimiter=separator) if any(row)]
+        table = csv.reader(io.StringIO(text), delimiter=separator)
+        rows = [row for row in table if "".join(row).strip()]
     except csv.Error:
         return None
     if len(rows) < 2 or any(len(row) > len(rows[0]) for row in rows):
@@ -74,19 +75,24 @@ def export_in(text: str) -> Export | None:
     words = {simplified(match["word"]) if match else "" for match in found}
     if len(words) > 1 or "" in words:
         return None
-    has_its_shape = len(header) >= MOODLE_COLUMNS and _maximum_column(rows)
+    place = _maximum_column(rows)
+    has_its_shape = len(header) >= MOODLE_COLUMNS and place and DECIMAL.fullmatch(rest[0][place])
     return Export("Moodle", rows) if words <= PARTICIPANT_WORDS or has_its_shape else None
 
 
 def _maximum_column(rows: list[list[str]]) -> int:
     """Headings are in the site's language, so go by this: it has one number in every row.
 
-    The grades stand before it, and could be all alike too. 0 if there is no such column.
+    The grades stand just before it. They could be all alike too, and so could a group's name
+    further left, so the last such column counts. 0 if there is none.
     """
-    columns = [set(cells) for cells in zip(*rows[1:], strict=True)]
-    is_fixed = [len(cells) == 1 and all(map(DECIMAL.fullmatch, cells)) for cells in columns]
-    ends = (i for i in range(2, len(columns) - 1) if is_fixed[i] and not is_fixed[i + 1])
-    return next(ends, 0)
+    columns = [{cell.strip() for cell in cells} for cells in zip(*rows[1:], strict=True)]
+    has_numbers = [all(_number(x) is not None for x in cells - {""}) for cells in columns]
+    for place in reversed(range(2, len(columns) - 1)):
+        is_fixed = len(columns[place]) == 1 and columns[place] != {""}
+        if is_fixed and has_numbers[place] and has_numbers[place - 1]:
+            return place
+    return 0
 
 
 def column_for_marks(export: Export, wanted: str | None) -> Column:
@@ -102,7 +108,7 @@ def _moodle_column(export: Export, wanted: str | None) -> Column:
             "the grade type Point, and use its worksheet as it was downloaded."
         )
     maximum = export.rows[1][place]
-    return Column(export, place - 1, _number(maximum), re.findall("[.,]", maximum)[-1])
+    return Column(export, place - 1, _number(maximum), re.findall("[.,]", f".{maximum}")[-1])
 
 
 def _canvas_column(export: Export, wanted: str | None) -> Column:
@@ -121,8 +127,9 @@ def _canvas_column(export: Export, wanted: str | None) -> Column:
             f"Canvas's export has {trouble}{f' called {wanted}' * bool(wanted)}. "
             + (f"Name one with --column: {listed}." if listed else "Publish it, and export again.")
         )
-    points = [row[places[0]] for row in export.rows[1:] if "Points Possible" in row[0]]
-    return Column(export, places[0], _number(points[0]) if points else None)
+    # Of the rows that are not people, one has the points possible.
+    points = (_number(row[places[0]]) for row in export.rows[1:] if not export.number_in(row))
+    return Column(export, places[0], next(filter(None, points), None))
 
 
 def _number(text: str) -> float | None:

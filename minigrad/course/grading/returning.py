@@ -22,7 +22,9 @@ def totals(report: Report) -> dict[str, float]:
 def about_upload(report: Report, column: Column) -> str:
     count = len(totals(report))
     text = f'{plural(count, "mark")} in "{column.heading}"'
-    if column.maximum and column.maximum != report.max_total:
+    if not column.maximum:
+        text += f", out of {report.max_total:g} points, since the roster gives no maximum"
+    elif column.maximum != report.max_total:
         text += f", scaled from {report.max_total:g} points to {column.maximum:g}"
     if left := len(report.roster.students) - count:
         text += f". Left as they were: {plural(left, 'student')} with no marked notebook"
