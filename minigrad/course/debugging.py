@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import hashlib
 import io
+import itertools
 import json
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -33,6 +34,7 @@ EXAMPLE_STUDENT = "student-01"
 TRAINING_DIGITS = 2000
 # A sound program may learn slowly. So `fit` is called again until the training digits are learned.
 MAX_FITS, LEARNED = 6, 0.9
+STEPS_PER_LOOK = 120  # a long `fit` is cut short once they are, or it could outlast marking's limit
 TRAINING_SEED = 0  # whatever the check's seed, so that the notebook and the marking train alike
 
 
@@ -48,6 +50,10 @@ class Bug(NamedTuple):
 
 class NotStarted:
     """Stands for the program until the student has given an id."""
+
+
+class Learned(BaseException):
+    """Ends a `fit` from within, past any `except Exception` of the student's."""
 
 
 class Investigation(NamedTuple):
@@ -83,8 +89,8 @@ class Lab(Exercise):
         self.bugs, self.accuracy = tuple(bugs), accuracy
         suspects = "\n".join(f"| `{bug.name}` | {bug.meaning} |" for bug in sorted(bugs))
         self.prompt += (
-            f"\n\nIts `fit` is called until it reads {LEARNED:.0%} of the training digits, "
-            f"{MAX_FITS} times at most. "
+            f"\n\nIt is trained until it reads {LEARNED:.0%} of the training digits, "
+            f"with {MAX_FITS} calls of `fit` at most. "
             f"Mended, it then reads at least {accuracy:.0%} of the test digits. Two thirds of the "
             "points are for mending it, and one third for setting `diagnosis` to the right one of "
             f"these:\n\n| Diagnosis | Meaning |\n|:--|:--|\n{suspects}"
@@ -231,11 +237,25 @@ def _train(
         seed_all(TRAINING_SEED)
         model: Any = program()
         optimizer = model.make_optimizer()
-        with watch(model, optimizer) as run:
+
+        def look() -> None:
+            if is_enough(run) or _share_right(_predict(model, pixels), labels) >= LEARNED:
+                raise Learned
+
+        def before_step(*_: Any) -> None:
+            if (taken := next(steps)) and taken % STEPS_PER_LOOK == 0:
+                look()
+                model.train()
+
+        with (
+            optimizer.register_step_pre_hook(before_step),
+            watch(model, optimizer) as run,
+            contextlib.suppress(Learned),
+        ):
             for _ in range(MAX_FITS):
+                steps = itertools.count()
                 model.train().fit(optimizer, pixels[by_class], labels[by_class])
-                if is_enough(run) or _share_right(_predict(model, pixels), labels) >= LEARNED:
-                    break
+                look()
     return model, run
 
 

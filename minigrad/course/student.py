@@ -1,9 +1,12 @@
 """The three calls that a student makes: `check`, `hint` and `progress`."""
 
+import dataclasses
+import time
 from typing import Any
 
 from minigrad.course import logbook, style
 from minigrad.course.exercise import Exercise
+from minigrad.course.grading.process import Limits
 from minigrad.course.registry import find, is_marking, known
 from minigrad.course.result import Result
 
@@ -15,7 +18,11 @@ def check(exercise: str | Exercise, answer: Any) -> Result:
     if is_marking():
         return Result(str(exercise), "", "untouched", 0, 0, 0, "", "Not checked while marking.")
     exercise = find(exercise)
-    result = exercise.check(answer)
+    start, result = time.thread_time(), exercise.check(answer)
+    # Half, since the teacher's machine may be slower.
+    if result.score and (seconds := time.thread_time() - start) > Limits.seconds / 2:
+        slow = f"It took {seconds:.0f} s, and marking may stop it after {Limits.seconds:g} s."
+        result = dataclasses.replace(result, summary=f"{result.summary} {slow} Make it faster.")
     if result.status != "untouched":
         saved = logbook.Progress()
         entry = saved.of(exercise)

@@ -113,6 +113,13 @@ def test_the_notebook_and_the_marking_train_alike():
     assert {(result.score, result.summary) for result in results} == {(3, results[0].summary)}
 
 
+def test_a_long_training_ends_once_it_has_learned_and_so_fits_markings_limit():
+    program = dense.solved.replace("range(3)", "range(1000)")
+    trial = course.investigate(answer_from(dense, program))
+    assert trial.accuracy > 0.8 and len(trial.run.history["loss"]) < 250
+    assert check(dense, program).score == 3
+
+
 def test_a_progress_bar_does_not_reach_stderr_where_nbgrader_would_give_0(capsys):
     program = "from tqdm import tqdm\n" + dense.solved.replace("in range(3)", "in tqdm(range(3))")
     assert course.mark(dense, answer_from(dense, program)) == 3

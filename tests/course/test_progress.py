@@ -104,3 +104,11 @@ def test_a_students_calls_do_nothing_while_marking(file, monkeypatch):
     mine = course.assemble({"SignDescent": lambda *_: pytest.fail("it ran")})
     assert mine.train() is mine.explain() is course.investigate(object) is None
     assert not file.exists()
+
+
+def test_a_right_answer_that_marking_could_stop_is_told_so(monkeypatch):
+    exercise = course.catalog()["shapes_by_hand"]
+    for seconds in (1, 14):
+        monkeypatch.setattr("time.thread_time", iter([0, seconds]).__next__)
+        summary = course.check(exercise, exercise.reference).summary
+        assert ("It took 14 s, and marking may stop it after 10 s." in summary) == (seconds == 14)
