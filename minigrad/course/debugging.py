@@ -34,7 +34,7 @@ EXAMPLE_STUDENT = "student-01"
 TRAINING_DIGITS = 2000
 # A sound program may learn slowly. So `fit` is called again until the training digits are learned.
 MAX_FITS, LEARNED = 6, 0.9
-STEPS_PER_LOOK = 120  # a long `fit` is cut short once they are, or it could outlast marking's limit
+STEPS_PER_LOOK = 120  # within a `fit`, since a long one could outlast marking's time limit
 TRAINING_SEED = 0  # whatever the check's seed, so that the notebook and the marking train alike
 
 
