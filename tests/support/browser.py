@@ -36,6 +36,9 @@ UNUSED_EXTENSIONS = {
     },
 }
 
+# ipywidgets logs this for any widget that is closed while a busy page is still attaching it.
+IPYWIDGETS_RACE = "TypeError: Cannot read properties of null (reading 'processLuminoMessage')"
+
 
 class Tab:
     """A browser tab that remembers its errors. `page` is Playwright's."""
@@ -62,7 +65,7 @@ class Tab:
         (of or self.page).screenshot(path=path)
 
     def close(self):
-        errors = list(self.errors)
+        errors = [error for error in self.errors if not error.startswith(IPYWIDGETS_RACE)]
         self.context.close()
         assert not errors, "\n".join(errors)
 
