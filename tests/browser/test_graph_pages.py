@@ -1,5 +1,6 @@
 """Saved pages: no kernel, no network."""
 
+import itertools
 import math
 import random
 import sys
@@ -78,6 +79,13 @@ def test_the_page_and_the_still_picture_write_numbers_alike(saved):
         page = saved(mg.draw(sum(map(mg.Value, group))))
         shown = page.find(".card.input .value").all_text_contents()
         assert sorted(shown) == sorted(map(number, group))
+
+
+def test_long_numbers_in_a_row_stay_apart(saved):
+    page = saved(mg.draw(mg.tensor([-1.23e-15, -0.00123, -1.23e12], requires_grad=True)))
+    boxes = [cell.bounding_box() for cell in page.find(".card .value .cell").all()]
+    assert len(boxes) == 3
+    assert all(a["x"] + a["width"] < b["x"] for a, b in itertools.pairwise(boxes))
 
 
 def test_pan_zoom_and_fit(saved):

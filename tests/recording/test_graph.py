@@ -2,6 +2,7 @@ import json
 import random
 import sys
 import weakref
+from pathlib import Path
 
 import pytest
 
@@ -159,6 +160,16 @@ def test_too_large_a_graph_is_refused():
     with pytest.raises(mg.GraphError, match="more than 50,000 nodes"):
         nodes_of(y)
     assert len(nodes_of(y.arguments[0])) == graph_module.MAX_NODES
+
+
+@pytest.mark.parametrize(("version", "code"), [(1, ""), (2, "x * w")])
+def test_each_version_stays_readable(version, code):
+    saved = json.loads(Path(__file__).with_name(f"graph_version_{version}.json").read_bytes())
+    graph = Graph.from_json(saved)
+    assert saved["version"] == version and graph.to_json()["nodes"] == saved["nodes"]
+    assert [node.name or node.op for node in graph.nodes] == ["x", "w", "mul", "y"]
+    site = graph.sites[graph.nodes[2].site]
+    assert (site.text[site.start : site.end], site.code) == ("x * w", code)
 
 
 def test_json_round_trip_and_damage():

@@ -63,6 +63,22 @@ def test_elements_and_pictures_share_budgets(count, side):
     assert all(s["mean"] == 1 for s in found)
 
 
+@pytest.mark.parametrize("count", [1000, 1001])
+def test_up_to_a_thousand_large_arrays_get_pictures(count):
+    table = Summaries()
+    for _ in range(count):
+        table.add(np.ones((40, 40)), "value", is_major=True)
+    assert {"picture" in found for found in table.table()} == {count == 1000}
+
+
+def test_the_users_own_arrays_are_the_last_to_shrink():
+    table = Summaries()
+    for i in range(200):
+        table.add(np.ones((60, 60)), "value", is_major=i == 0)
+    named, *others = (found["picture"]["width"] for found in table.table())
+    assert named == 60 and max(others) <= 30
+
+
 def test_pooling_equals_summarizing_the_whole():
     parts = [np.arange(6.0), np.array([[-4.0, 9.0]]), np.array(2.5)]
     whole = np.concatenate([part.ravel() for part in parts])

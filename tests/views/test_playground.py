@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 import minigrad as mg
@@ -27,6 +29,13 @@ def test_tensors_and_the_weights_around_them():
     view = mg.playground(lambda scale: mg.sum(weights * scale), scale=mg.tensor(2.0))
     assert rows(view)["scale"] == ["2", "3"]
     assert weights.grad is None
+
+
+def test_a_slider_still_finds_the_notebooks_names(monkeypatch):
+    monkeypatch.setattr("__main__.keys", mg.tensor([1.0, 2.0]), raising=False)
+    view = mg.playground(lambda a: mg.sum(mg.mul(sys.modules["__main__"].keys, a)), a=mg.ones(()))
+    nodes = view._answer({"inputs": {"a": 2}, "shape": None})["drawing"]["nodes"]
+    assert "keys" in [row[nodes["fields"].index("title")] for row in nodes["rows"]]
 
 
 @pytest.mark.parametrize("given", ["2", float("nan"), (1, 2), (5, 0, 1), (1, 1, 1), (), mg.ones(3)])

@@ -27,9 +27,11 @@ Summary: TypeAlias = Number | dict[str, Any]
 
 # One view's budgets, and the sizes from which the largest that fits them is chosen.
 ELEMENTS, WHOLE_SIZES = 24_000, (1024, 256, 64, 16)
-CELLS, PICTURE_SIZES = 400_000, (12_800, 6400, 3200, 1600, 800, 400, 200, 100)
-MIN_CELLS, MAX_CELLS = 200, 12_800  # the least is what a PNG's own header is worth
-MAJOR_SHARE = 8
+CELLS, MIN_CELLS, MAX_CELLS = 400_000, 200, 12_800  # the least is what a PNG's header is worth
+PICTURE_SIZES = [  # for a major array and for any other, which shrinks first
+    *((MAX_CELLS, size) for size in (12_800, 6400, 3200, 1600)),
+    *((size, max(size // 8, MIN_CELLS)) for size in (6400, 3200, 1600, 800, 400, 200)),
+]
 INPUT_CELLS, MAX_INPUTS = 32_000, 4  # the user's own pictures come first
 LONGEST_ROW = 64
 TINY = 9  # an array this small is given whole, whatever the budget
@@ -150,9 +152,10 @@ class Summaries:
         """The cells for each array's picture: as many as fit the budget, or none."""
         cells: Counter[int] = Counter()
         large = [i for i, size in sizes.items() if size > whole]
-        for share in PICTURE_SIZES if len(large) * MIN_CELLS <= CELLS else ():
-            wanted = {i: min(MAX_CELLS, share * MAJOR_SHARE ** (i in self._major)) for i in sizes}
-            if sum(MIN_CELLS + min(sizes[i], wanted[i]) for i in large) <= CELLS:
+        for major, minor in PICTURE_SIZES:
+            wanted = {i: major if i in self._major else minor for i in sizes}
+            needed = (min(max(sizes[i], MIN_CELLS), wanted[i]) for i in large)
+            if sum(needed) + MIN_CELLS * len(large) <= CELLS:
                 cells.update(wanted)
                 break
         for i in [i for i, kind in self._kinds.items() if kind == "input"][:MAX_INPUTS]:

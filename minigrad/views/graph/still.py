@@ -122,7 +122,8 @@ def _number_lines(summary: Summary | None, sign: str, color: str) -> list[str]:
     lines = []
     for k, row in enumerate(rows):
         cells = [f'<td width="14">{_text(sign if k == 0 else "", color)}</td>']
-        cells += [f'<td align="right" width="{CELL - 1}">{_text(x, color, 11)}</td>' for x in row]
+        texts = (_text(x, color, size=min(11, 72 // len(x))) for x in row)  # long ones stay apart
+        cells += [f'<td align="right" width="{CELL - 1}">{text}</td>' for text in texts]
         lines.append(_table(["".join(cells)]))
     return lines
 
