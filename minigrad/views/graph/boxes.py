@@ -1,7 +1,8 @@
 """Nest a graph's ops in boxes, so that no box holds more than fits in one picture.
 
 Modules and composite ops are boxes already. Loops become repeats, whose children are the turns.
-Whatever is still too long is cut into parts. A box always holds ops that ran one after another.
+Whatever is still too long is cut into parts, first where the user's functions end. A box always
+holds ops that ran one after another.
 """
 
 from __future__ import annotations
@@ -146,7 +147,23 @@ class _Folder:
             pieces = [p for turn in turns for p in self._pieces(items[turn.start : turn.stop])]
             folded += [*items[done:start], *self._arrange(pieces)]
             done = stop
-        return _in_parts([*folded, *items[done:]])
+        return _in_parts(self._by_function([*folded, *items[done:]]))
+
+    def _by_function(self, items: list[Item]) -> list[Item]:
+        """Too many items, with a box for each stretch that one of the user's functions made."""
+
+        def function_of(item: Item) -> str:
+            site = self.graph.nodes[last_of(item)].site
+            return "" if site is None else self.graph.sites[site].function
+
+        if len(items) <= MAX_CHILDREN or len(set(map(function_of, items))) == 1:
+            return items
+        boxed: list[Item] = []
+        for function, group in itertools.groupby(items, function_of):
+            stretch = list(group)
+            is_box = function and len(stretch) > 1
+            boxed += [_box("part", function, "", _in_parts(stretch))] if is_box else stretch
+        return boxed
 
     def _place(self, item: Item) -> Hashable:
         """What stays the same about an item from one turn of a loop to the next."""

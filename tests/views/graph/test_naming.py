@@ -127,6 +127,14 @@ def test_a_loop_is_named_after_the_students_classes():
     assert "Affine, Norm, Squash ×3" in cards(mg.draw(x.sum()))
 
 
+def test_plain_classes_that_make_no_loop_get_a_box_each():
+    x = mg.rand(4, 2)
+    for layer in [kind() for kind in (Affine, Norm, Squash) * 2 + (Affine,)]:
+        x = layer(x)
+    boxes = [card.box.title for card in mg.draw(x.sum())._drawing.scene.cards if card.box]
+    assert boxes == ["Affine", "Norm", "Affine", "Norm", "Affine"]
+
+
 @pytest.mark.parametrize("build", [graphs.mlp, graphs.cnn, graphs.lstm])
 def test_the_graph_starts_at_the_students_inputs(build, device):
     loss, (_model, data, labels) = build(device=device)
