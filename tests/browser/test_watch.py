@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import partial
 
 import pytest
 
@@ -194,6 +195,19 @@ def test_the_boundary_is_live_and_the_race_has_sliders(notebook, expect, tmp_pat
     expect(race.get_by_role("alert")).to_have_text("ValueError: off the map")
     nb.reopen()
     expect(nb.output(2).locator(".path, img").first).to_be_attached()
+
+
+@pytest.mark.parametrize("rate", [2, 0.49], ids=["runaway", "winner"])
+def test_a_height_beyond_the_chart_is_not_drawn_along_its_edge(
+    rate, offline_page, expect, tmp_path
+):
+    descent = partial(mg.optim.SGD, lr=rate)
+    race = mg.landscape(lambda a, b: a * a + b * b, descent, (4, 0), steps=20)
+    race.save(tmp_path / "race.html")
+    chart = offline_page(tmp_path / "race.html").view().locator(".chart", has_text="Height")
+    line = chart.locator("path.line").bounding_box()
+    assert line["width"] < 0.3 * chart.bounding_box()["width"] and line["height"] > 150
+    expect(chart.locator(".dot")).to_have_count(0)
 
 
 def test_clicking_a_spike_shows_that_step_in_every_panel(offline_page, expect, tmp_path):

@@ -114,7 +114,8 @@ class SceneBuilder:
         noun = {"op": "values", "detached": "detached"}.get(kind, f"{kind}s")
         words = Caption(f"{len(nodes):,} {noun}", "")
         size = card_size(words, None, has_gradient=nodes[0] in self._with_gradient)
-        first = f"{shortened(self.captions[nodes[0]].title)[:12]}, …"
+        name = shortened(self.captions[nodes[0]].title)
+        first = f"{name}, …" if len(name) <= 12 else f"{name[:13]}…"
         return Card("outside" if kind == "op" else kind, words, first, nodes, None, size)
 
     def _shape(self, i: int) -> str:
@@ -128,6 +129,8 @@ class SceneBuilder:
         words = Caption(child.title, child.note)
         if child.kind == "op" and result.name:
             words = Caption(self.captions[child.last].title, child.title)
+        elif child.kind in ("turn", "part") and result.name:  # which later cards may speak of
+            words = Caption(child.title, f"→ {shortened(self.captions[child.last].title)}")
         subtitle = f"{len(nodes):,} outputs" if len(nodes) > 1 else self._shape(nodes[0])
         size = card_size(words, None if child.is_parallel else tuple(result.shape), is_box=True)
         kind = "repeat" if child.kind == "repeat" else "box"

@@ -131,8 +131,9 @@ def test_plain_classes_that_make_no_loop_get_a_box_each():
     x = mg.rand(4, 2)
     for layer in [kind() for kind in (Affine, Norm, Squash) * 2 + (Affine,)]:
         x = layer(x)
-    boxes = [card.box.title for card in mg.draw(x.sum())._drawing.scene.cards if card.box]
-    assert boxes == ["Affine", "Norm", "Affine", "Norm", "Affine"]
+    boxes = [card.words for card in mg.draw(x.sum())._drawing.scene.cards if card.box]
+    assert [box.title for box in boxes] == ["Affine", "Norm", "Affine", "Norm", "Affine"]
+    assert boxes[-1].note == "→ x"
 
 
 @pytest.mark.parametrize("build", [graphs.mlp, graphs.cnn, graphs.lstm])

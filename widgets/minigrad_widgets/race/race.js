@@ -92,11 +92,15 @@ function drawDescent(chart, race, racers, step) {
     lowest >= 0 && start > 0
       ? logAxis([Math.max(lowest, start * 1e-8), Math.min(highest, start * 100)])
       : linearAxis([lowest, Math.min(highest, 2 * start - lowest)]);
+  // Beyond it a line stops at the edge: one that ran along the edge would seem to have levelled off.
+  const fits = (value) => value >= heights.low && value <= heights.high;
+  const visible = (values) =>
+    values.map((value, t) => ([values[t - 1], value, values[t + 1]].some(fits) ? value : NaN));
   chart.draw(countAxis(0, race.steps), heights, (frame) => [
     step < race.steps && cursor(frame, step),
     racers.map(({ heights: values }, i) => [
-      line(frame, { steps: values.map((_, t) => t), values }, hue(i)),
-      dot(frame, step, values[step], hue(i), 4),
+      line(frame, { steps: values.map((_, t) => t), values: visible(values) }, hue(i)),
+      fits(values[step]) && dot(frame, step, values[step], hue(i), 4),
     ]),
   ]);
 }
