@@ -50,6 +50,12 @@ OPERATORS: dict[str, type[ast.operator]] = {
     "matmul": ast.MatMult,
 }
 
+TARGET_READERS = {  # the ops of a loss that take its target as the user gave it
+    "cross_entropy": ("cross_entropy", "index"),
+    "nll_loss": ("index",),
+    **dict.fromkeys(("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"), ("sub",)),
+}
+
 Kind = Literal["op", "parameter", "input", "constant", "detached"]
 
 
@@ -251,7 +257,8 @@ def with_names(copies: list[GraphNode], nodes: Sequence[Any]) -> Graph:
         if is_result and place is not None and sites.table[place].variable:
             return sites.table[place].variable
         modules = [scope for scope, is_last in calls if is_last and scope.is_module]
-        return f"{modules[-1].title}.out" if modules else ""
+        named = [scope for scope in modules if scope.path.rpartition(".")[2].isidentifier()]
+        return f"{(named[0] if named else modules[-1]).title}.out" if modules else ""
 
     for copy, node, place in zip(copies, nodes, places, strict=True):
         path = paths.get(node, names.Path())
@@ -274,14 +281,15 @@ def _name_operands(graph: Graph) -> None:
         match graph.syntax(op):
             case ast.BinOp(left, sign, right) if type(sign) is OPERATORS.get(op.op):
                 leaf.name = "" if graph.is_in_library(op) else _quoted((left, right)[position])
-        if op.op == "index" and position > 0:  # ids or labels, which `views/graph/inputs.py` adds
-            is_loss = op.function in ("cross_entropy", "nll_loss")
+        is_loss = op.op in TARGET_READERS.get(op.function, ())
+        # A lookup has its ids or labels from `views/graph/inputs.py`, as its last arguments.
+        if (op.op == "index" and position > 0) or (is_loss and position == 1):
             match graph.syntax(op):
                 case ast.Call(args=[_, given]) if is_loss:
                     leaf.name = _quoted(given)
                 case ast.Call(args=[given]) | ast.Subscript(slice=given) if not is_loss:
                     leaf.name = "" if isinstance(given, ast.Tuple) else _quoted(given)
-            leaf.kind, leaf.name = "input", leaf.name or ("labels" if is_loss else "indices")
+            leaf.kind, leaf.name = "input", leaf.name or ("target" if is_loss else "indices")
 
 
 def _quoted(syntax: ast.expr) -> str:

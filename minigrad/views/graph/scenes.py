@@ -101,10 +101,10 @@ class SceneBuilder:
     def _node_card(self, i: int, kind: str) -> Card:
         if (i, kind) not in self._node_cards:
             shape = tuple(self.graph.nodes[i].shape)
-            size = card_size(self.captions[i], shape, has_gradient=i in self._with_gradient)
-            self._node_cards[i, kind] = Card(
-                kind, self.captions[i], self._shape(i), [i], None, size
-            )
+            # The expression of a value from outside is in the names of another box.
+            words = Caption(self.captions[i].title, "") if kind == "outside" else self.captions[i]
+            size = card_size(words, shape, has_gradient=i in self._with_gradient)
+            self._node_cards[i, kind] = Card(kind, words, self._shape(i), [i], None, size)
         return self._node_cards[i, kind]
 
     def _input_card(self, nodes: list[int]) -> Card:

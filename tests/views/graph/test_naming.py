@@ -5,6 +5,7 @@ import pytest
 import minigrad as mg
 from minigrad import nn
 from minigrad.nn import functional as F
+from minigrad.recording.graph.record import nodes_of, record_graph
 from tests.support import graphs, needs
 
 needs.module("pygraphviz")
@@ -148,6 +149,30 @@ def test_inputs_that_no_variable_holds_are_named_as_in_the_code():
     loss = F.cross_entropy(model(x / 255), ids[:, 0] * 1)
     assert inputs(mg.draw(loss)) == {"x / 255": (2, 4), "ids[:, 0] * 1": (2,)}
     assert inputs(mg.draw(table[ids].sum())) == {"ids": (2, 2)}
+
+
+@pytest.mark.parametrize("loss", [F.cross_entropy, F.mse_loss, F.l1_loss, F.huber_loss])
+def test_a_target_is_an_input_in_the_dashboards_graph_too(loss):
+    w, rows = mg.rand(2, 3, requires_grad=True), mg.tensor([0, 2])
+    y = mg.arange(3) if loss is F.cross_entropy else mg.rand(3, 3)
+    nodes = record_graph(nodes_of(loss(w, y[rows]))).nodes
+    assert [node.name for node in nodes if node.kind == "input"] == ["y[rows]"]
+
+
+def test_a_box_speaks_only_of_its_own_cards():
+    class Block(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.mlp = nn.Sequential(nn.Linear(2, 2), nn.Tanh())
+
+        def forward(self, x):
+            x = x * 2
+            return x + self.mlp(x)
+
+    model = nn.Sequential(Block(), Block())
+    drawing = mg.draw(model(mg.rand(1, 2, requires_grad=True)))._drawing
+    first, *_, last = drawing._builder.scene(drawing.root.children[1]).cards
+    assert (first.words, last.words) == (("Block[0].out", ""), ("Block[1].out", "= x + mlp.out"))
 
 
 def test_loose_layers_are_called_by_their_variables():

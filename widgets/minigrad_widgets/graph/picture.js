@@ -52,7 +52,7 @@ export class Picture {
       return {
         kind: isOutside ? "outside" : kind,
         title,
-        note,
+        note: isOutside ? "" : note,
         subtitle,
         nodes: [card],
         box: null,
