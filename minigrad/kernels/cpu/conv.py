@@ -7,7 +7,6 @@ that sticks out then wraps around to another row or image, and we overwrite that
 
 import math
 from collections.abc import Collection, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,9 @@ from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape
 
 BLOCK = 2**19  # elements of the unfolded input
-MAX_KEPT = 2**21  # if it has more in all, the backward pass unfolds again, to save memory
+# To save memory, the backward pass unfolds again if that has more elements in all, or if there are
+# so many filters that it takes little time beside the products.
+MAX_KEPT, MAX_FILTERS = 2**21, 64
 
 
 class _Windows:
@@ -92,9 +93,7 @@ def conv2d(
     batch, positions = len(input), math.prod(windows.counts)
     out = np.empty((batch, len(filters), positions), input.dtype)
 
-    size = (
-        batch * positions * max(filters.shape)
-    )  # of the unfolded input, or of the output if larger
+    size = batch * positions * max(filters.shape)  # of the unfolded input, or a larger output
     min_windows = 4 * len(filters)  # windows in a product, to make it worth reading the filters
     is_small = positions < min_windows
     workers = len(threads.split(size, max(size, out.size * filters.shape[1] // 32)))  # BLAS is fast
@@ -117,7 +116,7 @@ def conv2d(
             product += bias[:, None]
         if is_small:  # then `matrices` made a copy
             target[...] = product.reshape(target.shape)
-        return unfolded if size <= MAX_KEPT else None
+        return unfolded if size <= MAX_KEPT and len(filters) <= MAX_FILTERS else None
 
     def vjp(g: Array, needed: Collection[str]) -> dict[str, Array]:
         grads = {"input": np.empty(input.shape, g.dtype)} if "input" in needed else {}
@@ -128,9 +127,11 @@ def conv2d(
             sums = {"bias": backend.sum(grad @ np.ones(grad.shape[2], g.dtype), (0,))}
             if "weight" in needed:
                 unfolded = matrices(windows.unfold(images) if kept[i] is None else kept[i])
-                terms = matmul(grad, unfolded.mT, np.empty((len(grad), *filters.shape), g.dtype))
-                total = backend.sum(terms, (0,)) if len(terms) > 1 else terms
-                sums["weight"] = total.reshape(weight.shape)
+                # BLAS is quicker at the transposed product, unless the filters are the larger part.
+                a, b = (grad, unfolded) if is_small else (unfolded, grad)
+                terms = matmul(a, b.mT, np.empty((len(a), a.shape[1], b.shape[1]), g.dtype))
+                total = backend.sum(terms, (0,)) if len(terms) > 1 else terms[0]
+                sums["weight"] = total if is_small else total.T
             if "input" in needed:
                 grad_unfolded = np.empty((filters.shape[1], len(images), positions), g.dtype)
                 matmul(filters.T, grad, matrices(grad_unfolded))
@@ -138,7 +139,11 @@ def conv2d(
             return sums
 
         sums = threads.each(backward, range(len(blocks)))
-        return grads | {name: reduce(np.add, [part[name] for part in sums]) for name in sums[0]}
+        for name, total in sums[0].items():
+            for part in sums[1:]:
+                total += part[name]
+            grads[name] = total.reshape(weight.shape) if name == "weight" else total
+        return grads
 
     kept = threads.each(forward, blocks)
     return out.reshape(batch, len(filters), *windows.counts), vjp
