@@ -4,7 +4,16 @@ python -m gallery                   the full figure, over 5 seeds
 python -m gallery never_zeroed      one program, with its findings
 """
 
-from gallery import broken_graph, broken_loop, broken_numbers, healthy_models, healthy_tricks, mixed
+from gallery import (
+    broken_graph,
+    broken_loop,
+    broken_numbers,
+    broken_objective,
+    healthy_models,
+    healthy_objectives,
+    healthy_tricks,
+    mixed,
+)
 from gallery.kit import PROGRAMS
 
 __all__ = [
@@ -12,7 +21,9 @@ __all__ = [
     "broken_graph",
     "broken_loop",
     "broken_numbers",
+    "broken_objective",
     "healthy_models",
+    "healthy_objectives",
     "healthy_tricks",
     "mixed",
 ]

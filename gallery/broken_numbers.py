@@ -163,6 +163,19 @@ def adam_at_rate_one():
     return train(model, adam(model, 1.0), batches(kit.flat(kit.digits())))
 
 
+@broken("lr-too-high")
+def adam_at_a_tenth():
+    model = mlp(784, 128, 10)
+    return train(model, adam(model, 0.1), batches(kit.flat(kit.digits()), 64))
+
+
+@broken("lr-too-high")
+def momentum_at_rate_one():
+    model = mlp(784, 64, 32, 10)
+    optimizer = optim.SGD(model.parameters(), lr=1.0, momentum=0.9)
+    return train(model, optimizer, batches(kit.flat(kit.digits()), 64))
+
+
 @broken("lr-too-low")
 def sgd_at_a_millionth():
     model = mlp(784, 16, 10)

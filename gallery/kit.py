@@ -151,7 +151,7 @@ def language_model(recurrent, letters=12):
         lambda m, x: m.head(m.rnn(m.embedding(x))[0]),
         embedding=nn.Embedding(letters, recurrent.input_size),
         rnn=recurrent,
-        head=nn.Linear(recurrent.hidden_size, letters),
+        head=nn.Linear(recurrent.hidden_size * (1 + recurrent.bidirectional), letters),
     )
 
 
@@ -209,6 +209,18 @@ def train(model, optimizer, batches, loss=F.cross_entropy, after_step=lambda run
         for x, y in batches:
             step(optimizer, loss(model(x), y))
             after_step(run)
+    return run
+
+
+def train_vae(kl_term):
+    encoder, decoder = mlp(49, 16, 4), mlp(2, 16, 49)
+    optimizer = mg.optim.Adam([*encoder.parameters(), *decoder.parameters()], lr=0.003)
+    with watch([encoder, decoder], optimizer) as run:
+        for x, _ in batches(flat(small_digits())):
+            mu, logvar = encoder(x).chunk(2, 1)
+            made = decoder(mu + (logvar / 2).exp() * mg.randn_like(mu))
+            error = F.binary_cross_entropy_with_logits(made, x, reduction="sum")
+            step(optimizer, error + kl_term(mu, logvar))
     return run
 
 

@@ -7,7 +7,17 @@ from minigrad.recording.training.evidence.records import Evidence
 
 # What nearly any mistake can bring about
 TOO_FAST = ("lr-too-high", "exploding-gradient")
-TOO_SLOW = ("lr-too-low", "vanishing-gradient", "dead-units", "saturated-units")
+STALLS = ("lr-too-low", "vanishing-gradient", "dead-units", "saturated-units")
+TOO_SLOW = ("stuck-at-chance", *STALLS)
+AGAIN = " Then make the model and its optimizer again, since these weights are spoiled."
+
+
+def is_alone(evidence: Evidence) -> bool:
+    """Whether the model has one loss to itself. With an opponent, a loss may do anything."""
+    loop = evidence.loop
+    is_shared = any(checkup.serves_others for checkup in evidence.checkups)
+    lines = {tuple(term.line for term in each.terms) for each in evidence.checkups[:4]}
+    return not (is_shared or loop.other_passes or (loop.has_several_passes and len(lines) > 1))
 
 
 def is_enough(evidence: Evidence, count: int, needed: int) -> bool:

@@ -22,7 +22,7 @@ def examples_in(graph: LossGraph) -> dict[GraphNode, Axis]:
     }
 
 
-@detector("batch-mixing", explains=("overfitting", *TOO_SLOW), once_per_graph=True)
+@detector("batch-mixing", explains=("overfitting", "future-leak", *TOO_SLOW), once_per_graph=True)
 def batch_mixing(evidence: Evidence) -> Report | None:
     return _by_sequence_layer(evidence) or _by_reshape(evidence.graph)
 

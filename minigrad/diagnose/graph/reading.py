@@ -1,11 +1,9 @@
 """Find the parts of a graph that detectors ask about."""
 
 from minigrad.recording.graph.record import GraphNode
-from minigrad.recording.training.evidence.graphs import PRODUCTS
-from minigrad.recording.training.evidence.losses import LABEL_LOSSES
+from minigrad.recording.training.evidence.losses import LOSSES, PRODUCTS
 from minigrad.recording.training.evidence.records import LossGraph
 
-LOSSES = LABEL_LOSSES | {"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"}
 REARRANGING = {"reshape", "transpose", "permute", "clone", "contiguous", "cast", "move"}
 
 

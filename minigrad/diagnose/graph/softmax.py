@@ -42,7 +42,11 @@ def double_softmax(evidence: Evidence) -> Report | None:
     return None
 
 
-@detector("softmax-over-batch", explains=("overconfident-start", *TOO_SLOW), once_per_graph=True)
+@detector(
+    "softmax-over-batch",
+    explains=("overconfident-start", "future-leak", *TOO_SLOW),
+    once_per_graph=True,
+)
 def softmax_over_batch(evidence: Evidence) -> Report | None:
     graph = evidence.graph
     for prediction, examples in examples_in(graph).items():

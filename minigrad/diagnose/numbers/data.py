@@ -28,7 +28,7 @@ def unscaled_input(evidence: Evidence) -> Report | None:
             layer = graph.users[data][0]
             if not _is_normalized_next(graph, layer):
                 return Report(
-                    message=f"The input's values have a typical size of {size:,.0f}.",
+                    message=f"The input is not scaled: its typical size is {size:,.0f}.",
                     where=layer.place,
                     why="Initial weights and usual learning rates assume inputs of about 1. Larger "
                     "ones make the outputs and the gradients as much larger.",

@@ -81,7 +81,7 @@ def exploding_gradient(evidence: Evidence) -> Report | None:
         return None
     first, latest = evidence.checkups[0], evidence.checkups[-1]
     numbers = latest.parameters.values()
-    if latest is not first and not latest.loss <= 3 * first.loss:
+    if latest is not first and not abs(latest.loss) <= 3 * abs(first.loss):
         return None
     outweighs = any((p.gradient or 0) > p.weight > 0 for p in numbers)
     if not outweighs or any(p.clipped for p in numbers):

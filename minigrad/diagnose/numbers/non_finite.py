@@ -2,7 +2,7 @@
 
 import math
 
-from minigrad.diagnose.common import TOO_SLOW
+from minigrad.diagnose.common import AGAIN, TOO_SLOW
 from minigrad.diagnose.registry import Report, detector
 from minigrad.recording.training.evidence.records import Evidence, Fault
 
@@ -17,9 +17,9 @@ HUGE = 1e15
 def non_finite(evidence: Evidence) -> Report | None:
     if fault := evidence.fault:
         reason, fix = _cause(fault)
-        return Report(f"{_what(fault)}: {reason}.", fault.place, SPREADS, fix)
+        return Report(f"{_what(fault)}: {reason}.", fault.place, SPREADS, fix + AGAIN)
     if evidence.checkups and not math.isfinite(loss := evidence.checkups[-1].loss):
-        return Report(f"The loss is {loss}.", evidence.loop.backward_line, SPREADS, SEARCH)
+        return Report(f"The loss is {loss}.", evidence.loop.backward_line, SPREADS, SEARCH + AGAIN)
     return None
 
 

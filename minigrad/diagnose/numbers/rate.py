@@ -7,7 +7,8 @@ at how far one update moves the weights, and at what the loss does.
 import math
 from statistics import median
 
-from minigrad.diagnose.common import TOO_SLOW, loss_kept, loss_left
+from minigrad.diagnose.common import AGAIN, TOO_SLOW, is_alone, layer_name, loss_kept, loss_left
+from minigrad.diagnose.numbers.units import ruined_layer
 from minigrad.diagnose.registry import Report, detector
 from minigrad.recording.training.evidence.records import Checkup, Evidence
 
@@ -35,21 +36,29 @@ def lr_too_high(evidence: Evidence) -> Report | None:
     if move < LARGE_MOVE or len(losses) < 2 or losses[0] <= 0:
         return None
     start, peak = _usual_first_loss(evidence, losses), max(losses)
+    if not any(term.sign > 0 for term in evidence.checkups[0].terms):
+        start = max(start, 1.0)  # a loss that is no error may begin near zero by chance
     is_soaring = losses[-1] == peak and sorted(losses[-4:]) == losses[-4:]
     has_ended = len(losses) >= 4 or not math.isfinite(evidence.checkups[-1].loss)
     if peak > DIVERGED * start and is_soaring and has_ended:
-        what = f"The loss has soared from {losses[0]:.3g} to {peak:.3g}"
+        what = f"the loss has soared from {losses[0]:.3g} to {peak:.3g}"
+    elif not is_alone(evidence):  # in a GAN, one side is often worse than at first
+        return None
     elif _stays_high(evidence, losses, start):
-        what = f"The loss jumped from {losses[0]:.3g} to {peak:.3g} and stays high"
+        what = f"the loss jumped from {losses[0]:.3g} to {peak:.3g} and stays high"
+    elif layer := ruined_layer(evidence, median(losses[-15:]) / start):
+        how = f"killed {layer.dead:.0%}" if layer.dead else f"saturated {layer.saturated:.0%}"
+        what = f"it has {how} of the units in {layer_name(layer.name)}"
     else:
         return None
     return Report(
-        message=f"{what}. One update moved weights by {move:.2g} times their size.",
+        message=f"The learning rate is too high: {what}. One update moved weights by "
+        f"{move:.2g} times their size.",
         where=_where(evidence),
         why="The gradient tells the slope only nearby. A step this long jumps across the valley "
         "and lands higher up on the other side.",
         fix="Divide the learning rate by 10 until the loss falls. Adam usually wants about 0.001, "
-        "and SGD 0.01 to 0.1.",
+        "and SGD 0.01 to 0.1." + AGAIN,
     )
 
 
@@ -68,9 +77,8 @@ def _stays_high(evidence: Evidence, losses: list[float], start: float) -> bool:
     earlier, recent = median(losses[-30:-15]), median(losses[-15:])
     is_recovering = recent < 0.8 * earlier and len(losses) < 100
     has_spiked = max(losses) > SPIKED * start and recent > 0.8 * start
-    # With no great spike, it must be worse than a blind guess. In a GAN, one side often is.
-    is_alone = not (evidence.loop.has_several_passes or evidence.checkups[-1].serves_others)
-    is_worse = is_alone and evidence.checkups[-1].fit is not None and loss_left(evidence) > 1.1
+    # With no great spike, it must be worse than a blind guess.
+    is_worse = evidence.checkups[-1].fit is not None and loss_left(evidence) > 1.1
     return (has_spiked or (is_worse and recent > 1.15 * start)) and not is_recovering
 
 
@@ -97,7 +105,8 @@ def lr_too_low(evidence: Evidence) -> Report | None:
         else "An update is too small to change any weight at all."
     )
     return Report(
-        message=f"After {evidence.step} steps the loss has hardly moved. {effect}",
+        message=f"The learning rate is too low: after {evidence.step} steps the loss has hardly "
+        f"moved. {effect}",
         where=_where(evidence),
         why="Healthy updates are about 0.001 of the weights' size. At this pace, learning would "
         "take many thousands of steps.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from minigrad.diagnose.common import layer_name, loss_left
+from minigrad.diagnose.common import AGAIN, layer_name, loss_left
 from minigrad.diagnose.numbers.gradients import vanishes_in_depth
 from minigrad.diagnose.registry import Report, detector
 from minigrad.recording.training.evidence.records import Evidence, LayerNumbers
@@ -17,8 +17,8 @@ FIRST_STEP, SETTLED_STEP = 12, 40  # the causes of these symptoms are found befo
 
 @detector("dead-units", explains=("vanishing-gradient", "lr-too-low"))
 def dead_units(evidence: Evidence) -> Report | None:
-    limit = NEARLY_ALL_DEAD if loss_left(evidence) < DOING_WELL else DEAD
-    found = _lasting(evidence, lambda layer: layer.rows >= ROWS and (layer.dead or 0) >= limit)
+    is_doing_well = loss_left(evidence) < DOING_WELL
+    found = _lasting(evidence, lambda layer: _is_dead(layer, is_doing_well))
     if found is None:
         return None
     layer, since = found
@@ -31,8 +31,8 @@ def dead_units(evidence: Evidence) -> Report | None:
         where=layer_name(layer.name),
         why="A ReLU whose input is negative for every example gives 0 and gets no gradient, so "
         "it cannot come back.",
-        fix="Lower the learning rate, centre the inputs, and start the biases at 0. LeakyReLU and "
-        "GELU keep a slope below zero.",
+        fix="This is a symptom. Look for a high learning rate, inputs that are not centred, "
+        "and negative biases, or use LeakyReLU, which keeps a slope below zero." + AGAIN,
     )
 
 
@@ -52,9 +52,31 @@ def saturated_units(evidence: Evidence) -> Report | None:
         where=layer_name(layer.name),
         why=f"Far from zero, {layer.function} is flat. Almost no gradient passes through to this "
         "layer or to those before it.",
-        fix="Start from smaller weights (nn.init.xavier_uniform_), scale the inputs to about ±1, "
-        "or normalize before the nonlinearity.",
+        fix="This is a symptom. Try smaller initial weights (nn.init.xavier_uniform_), inputs of "
+        "about ±1, or a normalization before the nonlinearity." + AGAIN,
     )
+
+
+def ruined_layer(evidence: Evidence, loss_share: float) -> LayerNumbers | None:
+    """A layer that began well, and whose units have stopped learning since."""
+    began_well = [
+        layer.name
+        for layer in evidence.checkups[0].layers
+        if (layer.dead or 0) < DEAD - 0.2 and (layer.saturated or 0) < SATURATED - 0.3
+    ]
+    hidden = [layer.name for layer in evidence.checkups[0].layers[:-1]]
+
+    def is_ruined(layer: LayerNumbers) -> bool:
+        is_dead = _is_dead(layer, is_doing_well=loss_share < 0.35)
+        is_saturated = (layer.saturated or 0) >= SATURATED and loss_share > DOING_WELL
+        return layer.name in began_well and (is_dead or (is_saturated and layer.name in hidden))
+
+    found = _lasting(evidence, is_ruined)
+    return found[0] if found else None
+
+
+def _is_dead(layer: LayerNumbers, is_doing_well: bool) -> bool:
+    return layer.rows >= ROWS and (layer.dead or 0) >= (NEARLY_ALL_DEAD if is_doing_well else DEAD)
 
 
 def _lasting(

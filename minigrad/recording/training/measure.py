@@ -78,6 +78,13 @@ class TransferBatch:
             peak, mean_square = self.number(largest), self.number((scaled * scaled).mean())
         return self.then(_scaled_back, peak, mean_square)
 
+    def range(self, array: Array | None) -> tuple[float, float]:
+        """The least and the greatest of some floats, or NaN if any is. Zeros for anything else."""
+        if array is None or array.size == 0 or array.dtype.kind != "f":
+            return 0.0, 0.0
+        with backend.using(backend.device_of(array)):
+            return self.number(array.min()), self.number(array.max())
+
     def histogram(self, array: Array) -> Histogram:
         """How the values of an array are spread."""
         with backend.using(backend.device_of(array)):

@@ -113,6 +113,10 @@ class Recorder(Observer):
 
     # The engine's events
 
+    def on_op(self, name: str, arguments: Sequence[Any], output: Any) -> None:
+        if self.checkups.schedule.passes_left <= 1:
+            self._search(self.checkups.notes.note_op, name, arguments, output)
+
     def on_module_start(self, module: Any, inputs: tuple[Any, ...]) -> None:
         if id(module) in (modes := self.checkups.counter.modes).layers:
             self._search(modes.note_call, module, inputs, self.record.steps)

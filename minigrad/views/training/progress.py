@@ -1,13 +1,15 @@
 """`watch` outside a notebook: one line in the terminal."""
 
 import sys
+import textwrap
 import time
 from contextlib import ExitStack, redirect_stdout
 from typing import Any
 
-from minigrad.recording.training.records import SPEED, RunRecord, is_training_loss
+from minigrad.recording.training.records import PRINTED_WIDTH, SPEED, RunRecord, is_training_loss
 
 REFRESH_SECONDS = 0.1
+LOG_IT = "With gradients by hand, record it with run.log(loss=...)."
 
 
 class ProgressLine:
@@ -43,6 +45,8 @@ class ProgressLine:
         self._bar = None
         self._print_findings()
         self._print(summary(self._record))
+        if reason := why_no_loss(self._record):
+            self._print(textwrap.fill(reason, PRINTED_WIDTH))
 
     def _print_findings(self) -> None:
         if len(self._record.findings) > len(self._printed):
@@ -71,6 +75,23 @@ def summary(record: RunRecord) -> str:
     if speed:
         parts.append(f"{speed:,.0f} steps/s" if speed >= 100 else f"{speed:.3g} steps/s")
     return " | ".join(parts)
+
+
+def why_no_loss(record: RunRecord) -> str:
+    """An empty dashboard needs a reason, unless a finding gives one."""
+    is_waiting = not record.steps and record.status in ("ready", "running", "paused", "failed")
+    has_loss = any("loss" in name for name in record.series) and record.steps
+    if is_waiting or has_loss or record.findings:
+        return ""
+    if record.steps:
+        return f"No loss is recorded, since backward() has not reached the model. {LOG_IT}"
+    if record.optimizers:
+        return "Nothing was recorded, since the optimizer's step() was never called in the block."
+    return (
+        "Nothing was recorded: with no optimizer, a step is a call of backward() that reaches the "
+        "model, and there was none. To watch gradients that you work out by hand, put them in "
+        "each p.grad, let optim.SGD take the step, and give that optimizer to watch."
+    )
 
 
 def _is_terminal(stream: Any) -> bool:

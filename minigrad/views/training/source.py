@@ -10,6 +10,7 @@ from minigrad.recording.graph.record import Graph
 from minigrad.recording.training.recorder import Recorder
 from minigrad.recording.training.records import RunRecord
 from minigrad.views.training.feed import STILL_POINTS, Feed
+from minigrad.views.training.progress import why_no_loss
 
 
 class DashboardSource:
@@ -70,6 +71,7 @@ class DashboardSource:
             "wish": recorder.controls.wish if recorder else None,
             "rate": recorder.rate_override.own_rate() if recorder else None,
             "held_rate": recorder.controls.held_rate if recorder else None,
+            "why_no_loss": why_no_loss(self._record),
             "problem": self._problem if live else None,
         }
 

@@ -30,6 +30,7 @@ function render({ model, el }) {
     heading(timeline),
     header(timeline, send, () => connection.isAlive),
     findingsPanel(timeline, choices),
+    whyNoLoss(timeline),
     lossPanel(timeline, choices),
     tabs(timeline, choices, send),
   ];
@@ -59,6 +60,15 @@ function render({ model, el }) {
 function heading(timeline) {
   const element = h("div.run-name", { role: "heading", "aria-level": 2 });
   return { element, draw: () => patch(element, timeline.run.name) };
+}
+
+function whyNoLoss(timeline) {
+  const element = h("p.note.why-no-loss");
+  function draw() {
+    element.hidden = !timeline.run.why_no_loss;
+    patch(element, timeline.run.why_no_loss);
+  }
+  return { element, draw };
 }
 
 // What the reader has chosen outlives the view, since a still one replaces it when the run ends.
@@ -113,7 +123,7 @@ function tabs(timeline, choices, send) {
     const shown = panel?.element ?? waiting;
     if (body.firstChild !== shown) replace(body, shown);
     waiting.textContent = timeline.run.live
-      ? "Waiting for the first step."
+      ? "Waiting for the first step of the optimizer or, without one, for backward()."
       : "No step was recorded.";
     patch(moment, panel && isSampled && `at step ${count(timeline.sample.step)}`);
     panel?.draw();

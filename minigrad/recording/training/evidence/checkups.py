@@ -7,6 +7,7 @@ import numpy as np
 
 from minigrad.engine import Tensor
 from minigrad.recording.training.evidence import faults
+from minigrad.recording.training.evidence.examples import Examples
 from minigrad.recording.training.evidence.graphs import GraphNotes
 from minigrad.recording.training.evidence.loop import LoopCounter
 from minigrad.recording.training.evidence.probe import CheckupProbe
@@ -34,6 +35,7 @@ class Checkups:
         self.schedule, self.counter = CheckupSchedule(), LoopCounter(model)
         self.notes = GraphNotes(model.names, self.counter)
         self.evidence = Evidence(self.counter.loop, record.series)
+        self._examples = Examples()
         self.on_evidence: Callable[[Evidence], None] = lambda evidence: None
         self._probe: CheckupProbe | None = None  # of the checkup in progress
         self._shared: list[Probe] = []
@@ -58,14 +60,16 @@ class Checkups:
         self.schedule.note_checkup()
         self._tested_for_nan = None if self.evidence.fault else faults.parameter_to_test(forward)
         context = self._model, self._transfers, self._record, sample
-        probe = CheckupProbe(*context, self.counter, self.notes, self.evidence)
+        probe = CheckupProbe(*context, self.counter, self.notes, self._examples, self.evidence)
         probe.before_backward(forward)
         self._last_pass = self.counter.loop.passes + PASSES_TO_WAIT
         self._shared, self._probe = shared, probe
         return probe
 
     def after_pass(self, root: Any, is_ours: bool) -> None:
-        self.counter.after_pass(is_ours)
+        self.counter.after_pass(root, is_ours)
+        if self.counter.loop.detached_passes == PASSES_TO_WAIT:
+            self.show(self._record.steps)
         tested = self._tested_for_nan
         if is_ours and tested is not None and not faults.has_finite_gradient(tested):
             self._tested_for_nan = None

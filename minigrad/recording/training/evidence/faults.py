@@ -15,10 +15,8 @@ from minigrad.recording.training.evidence.records import Fault
 from minigrad.recording.training.forward import ForwardGraph
 from minigrad.recording.training.measure import TransferBatch
 from minigrad.runtime import backend
-from minigrad.runtime.backend import Array
 
 Range = tuple[float, float]  # both ends are NaN if any value is
-UNKNOWN: Range = (0.0, 0.0)  # a value that has been freed counts as finite
 SOFTMAXES = ("softmax", "log_softmax", "masked_softmax", "cross_entropy")
 USERS_WHERE = ("where", "masked_fill")
 SMALL = 4096  # elements of a gradient that can be checked for NaN after every pass
@@ -29,14 +27,18 @@ class FaultSearch:
 
     def __init__(self, forward: ForwardGraph, transfers: TransferBatch) -> None:
         self._nodes, self._transfers = forward.nodes, transfers
-        self._values = {node: self._range(live.array()) for node, live in forward.live.items()}
+        self._values = {
+            node: self._transfers.range(live.array()) for node, live in forward.live.items()
+        }
         self._edge_grads: dict[GraphNode, dict[int, Range]] = {}  # by the argument's position
 
     def measure_gradients(self, forward: ForwardGraph) -> None:
         """Call this after the backward pass."""
         for node, live in forward.live.items():
             grads = (live.edge_grads or {}).items()
-            self._edge_grads[node] = {i: self._range(getattr(x, "values", x)) for i, x in grads}
+            self._edge_grads[node] = {
+                i: self._transfers.range(getattr(x, "values", x)) for i, x in grads
+            }
 
     def result(self) -> Fault | None:
         """Call this once the measurements are fetched."""
@@ -78,12 +80,6 @@ class FaultSearch:
 
     def _inputs(self, node: GraphNode) -> list[Range]:
         return [self._values[x] for x in node.inputs]
-
-    def _range(self, array: Array | None) -> Range:
-        if array is None or array.size == 0 or array.dtype.kind != "f":
-            return UNKNOWN
-        with backend.using(backend.device_of(array)):
-            return self._transfers.number(array.min()), self._transfers.number(array.max())
 
 
 def parameter_to_test(forward: ForwardGraph) -> Tensor | None:

@@ -1,24 +1,30 @@
 """Keep each new graph for the detectors, with what the layers' calls show and it does not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
+from weakref import WeakSet
+
+import numpy as np
 
 from minigrad import nn
 from minigrad.engine import Tensor
-from minigrad.engine.graph import Node
+from minigrad.engine.events import tensors_in
+from minigrad.engine.graph import Node, Version
 from minigrad.recording.graph.nodes import line_text, module_call
 from minigrad.recording.graph.record import GraphNode
 from minigrad.recording.training.evidence.loop import LoopCounter
+from minigrad.recording.training.evidence.losses import LABEL_LOSSES, applies_weights
 from minigrad.recording.training.evidence.records import LossGraph, ReshapedInput
 from minigrad.recording.training.forward import ForwardGraph
 from minigrad.recording.training.measure import TransferBatch
 from minigrad.runtime import backend, provenance
-from minigrad.runtime.backend import Shape
+from minigrad.runtime.backend import Array, Shape
 from minigrad.runtime.observers import state
 
 MAX_GRAPHS = 4  # structures that are kept in one run
 MAX_NODES = 20_000
-PRODUCTS = {"matmul", "linear", "conv2d", "lstm", "gru"}
+MAX_RANGES = 16  # the last ones
+MAX_POWERS = 12
 SEQUENCE_LAYERS = (nn.RNN, nn.GRU, nn.LSTM, nn.MultiheadAttention)
 
 
@@ -30,6 +36,15 @@ class GraphNotes:
         self._reshapes: dict[int, list[ReshapedInput]] = {}
         self._sequences: dict[int, tuple[int, Shape]] = {}  # a node's id, and its axes
         self._structures: set[int] = set()
+        self._powers: WeakSet[Version] = WeakSet()
+
+    def note_op(self, name: str, arguments: Sequence[Any], output: Any) -> None:
+        """A model's own `x**4` is no input, although no graph records where it came from."""
+        is_joined = name in ("cat", "stack", "column_stack", "hstack")
+        if name in ("pow", "square", "exp") or (
+            is_joined and any(x._version in self._powers for x in tensors_in(arguments))
+        ):
+            self._powers.add(output._version)
 
     def note_inputs(self, module: nn.Module, inputs: tuple[Any, ...]) -> None:
         for parameter in module._parameters.values():
@@ -57,22 +72,44 @@ class GraphNotes:
             return None
         self._structures.add(structure)
         graph, live = forward.named, forward.live.items()
-        inputs = (x for op in graph.nodes if _applies_weights(op) for x in op.inputs)
-        data = {x: forward.value_of(x) for x in inputs if x.role == "constant"}
+        inputs = (x for op in graph.nodes if applies_weights(op) for x in op.inputs)
+        given = (x for x in inputs if x.role == "constant")
+        data = {
+            x: forward.value_of(x) for x in given if forward.live[x].version not in self._powers
+        }
+        scores = [*_scores_and_targets(graph.nodes)][-MAX_RANGES:]
         return LossGraph(
             graph.nodes,
             graph.scopes,
             graph.sites,
-            input_sizes={x: transfers.size(data[x]) for x in data if data[x] is not None},
+            input_sizes={x: _input_size(data[x], transfers) for x in data if data[x] is not None},
+            score_ranges={x: transfers.range(forward.value_of(x)) for x in scores},
             sequence_axes={node: axes[x.id] for node, x in live if x.id in axes},
             reshaped_inputs=reshapes,
             lost_layers=[node for node, x in live if _is_in_lost_layer(x)],
         )
 
 
-def _applies_weights(node: GraphNode) -> bool:
-    is_product = node.op in PRODUCTS or (node.op == "mul" and not node.layer_class)
-    return is_product and bool(node.shape) and any(x.is_weights for x in node.inputs)
+def _scores_and_targets(nodes: list[GraphNode]) -> Iterator[GraphNode]:
+    for node in nodes:
+        if node.function in LABEL_LOSSES or node.op in ("softmax", "log_softmax", "sigmoid"):
+            yield from (x for x in node.inputs if x.function not in LABEL_LOSSES)
+
+
+def _input_size(data: Array, transfers: TransferBatch) -> float:
+    """Of columns that are powers of one another, as in a polynomial, the smallest counts."""
+    if data.ndim != 2 or not 1 < data.shape[1] <= MAX_POWERS < len(data):
+        return transfers.size(data)
+    with backend.using(backend.device_of(data)):
+        return transfers.then(_size_of_base, transfers.size(data), transfers.array(data[:256]))
+
+
+@np.errstate(all="ignore")
+def _size_of_base(size: float, rows: Array) -> float:
+    rows = rows[rows.all(axis=1)][:, rows.std(axis=0) > 0].astype(np.float64)
+    if min(rows.shape) < 2 or np.corrcoef(np.log(abs(rows)).T).min() < 0.9999:
+        return size
+    return float(np.sqrt(np.square(rows).mean(axis=0)).min())
 
 
 def _reshapes_of(data: Tensor, layer: str) -> Iterator[ReshapedInput]:

@@ -9,8 +9,9 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from minigrad.engine import Tensor
-from minigrad.recording.graph.nodes import line_text
+from minigrad.recording.graph.nodes import line_text, walk
 from minigrad.recording.training.evidence.kept_graphs import KeptGraphs
+from minigrad.recording.training.evidence.losses import PRODUCTS
 from minigrad.recording.training.evidence.modes import Modes
 from minigrad.recording.training.evidence.records import Loop, ParameterHistory
 from minigrad.recording.training.model import WatchedModel, WatchedParameter
@@ -125,15 +126,28 @@ class LoopCounter:
         if self.is_on and isinstance(loss, Tensor):
             self._kept_graphs.note(loss, step)
 
-    def after_pass(self, is_ours: bool) -> None:
-        self.previous_pass = provenance.next_id()
+    def after_pass(self, loss: Any, is_ours: bool) -> None:
+        previous, self.previous_pass = self.previous_pass, provenance.next_id()
         if self.is_on and is_ours:
+            self.loop.detached_passes = 0
             self.loop.passes += 1
             self.loop.backward_line = line_text(provenance.user_source())
             for tracker in self.trackers:
                 tracker.after_pass()
         elif self.is_on:
             self.loop.other_passes += 1
+            self._note_other_pass(loss, previous)
+
+    def _note_other_pass(self, loss: Any, previous_pass: int) -> None:
+        """Another model has layers, whose weights last from pass to pass. A copy does not."""
+        loop, nodes = self.loop, list(walk([loss]))
+        leaves = [x for x in nodes if x.op is None and getattr(x, "requires_grad", True)]
+        has_layers = any(x.op and x.op.name in (*PRODUCTS, "mul", "index") for x in nodes)
+        if has_layers and any(leaf.id < previous_pass for leaf in leaves):
+            loop.detached_passes = 0
+        else:
+            loop.detached_passes, loop.is_loss_a_leaf = loop.detached_passes + 1, len(nodes) == 1
+            loop.backward_line = line_text(provenance.user_source())
 
     def before_step(self, optimizer: Any) -> None:
         for tracker in self.trackers:

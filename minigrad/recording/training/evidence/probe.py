@@ -5,7 +5,8 @@ import operator
 from dataclasses import dataclass, replace
 
 from minigrad.engine import Tensor
-from minigrad.recording.training.evidence import faults, losses
+from minigrad.recording.training.evidence import faults, losses, sequences, terms
+from minigrad.recording.training.evidence.examples import Examples
 from minigrad.recording.training.evidence.graphs import MAX_NODES, GraphNotes
 from minigrad.recording.training.evidence.loop import LoopCounter, weight_stamp
 from minigrad.recording.training.evidence.records import (
@@ -22,6 +23,10 @@ from minigrad.recording.training.records import is_training_loss
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array
 
+EARLY = 6  # checkups that take the loss apart, and compare the update with the gradient
+TOKEN_CHECKUPS = (0, 3, 7)  # a layer that starts at zero hides what is behind it for a while
+FIRST_RELATION = 25  # the step
+
 
 @dataclass
 class CheckupProbe(Probe):
@@ -29,6 +34,7 @@ class CheckupProbe(Probe):
 
     counter: LoopCounter
     notes: GraphNotes
+    examples: Examples
     evidence: Evidence
     part = SEARCH
 
@@ -36,15 +42,22 @@ class CheckupProbe(Probe):
         transfers, trackers = self.transfers, self.counter.trackers
         ops = (node for node in forward.nodes if node.inputs)
         old = [node for node in ops if forward.live[node].id < self.counter.previous_pass]
+        choice = losses.choice_in(forward)
+        labels = losses.labels_in(forward, choice)
         self._checkup = Checkup(
             loss=transfers.number(number_in(forward.loss)),
             fit=losses.read_fit(forward, transfers),
-            labels=losses.first_integers(losses.labels_in(forward), transfers),
+            labels=losses.first_integers(labels, transfers),
             tokens=losses.first_integers(losses.tokens_in(forward), transfers),
             old_nodes=len(old),
             old_line=old[-1].line if old else "",
             serves_others=any(x.role == "parameter" and not x.parameter for x in forward.nodes),
         )
+        if choice and len(self.evidence.checkups) in TOKEN_CHECKUPS:
+            self._checkup.reaches = sequences.reaches_of(forward, choice, transfers)
+        targets = losses.numbers_to_predict(forward) if labels is None else labels
+        self._batch = None if targets is None else self.examples.read(forward, targets, transfers)
+        self._start: dict[str, tuple[Array, Array]] = {}  # weights and gradient, before the update
         self._stamps = [weight_stamp(tracker.source) for tracker in trackers]
         for tracker in trackers:
             tracker.is_clipped = False
@@ -74,6 +87,12 @@ class CheckupProbe(Probe):
             )
         for name, sizes in self.sample.through_time.items():
             self._checkup.through_time[name] = sizes[::-1] if name.endswith("_reverse") else sizes
+        if len(self.evidence.checkups) < EARLY:
+            self._checkup.terms = terms.terms_of(forward.loss, self.transfers)
+            for parameter in self.model.parameters:
+                if (gradient := parameter.gradient()) is not None:
+                    with backend.using(backend.device_of(gradient)):
+                        self._start[parameter.name] = parameter.weights().copy(), gradient.copy()
         if self.fault_search:
             self.fault_search.measure_gradients(forward)
 
@@ -92,6 +111,7 @@ class CheckupProbe(Probe):
                 update=sizes.update or 0.0,
                 clipped=tracker.is_clipped,
                 is_symmetric=self.transfers.then(tracker.note_checkup, sizes, spreads),
+                alignment=self._alignment(name, tracker.parameter.weights()),
             )
 
     def add_to_evidence(self, step: int) -> None:
@@ -99,9 +119,23 @@ class CheckupProbe(Probe):
         self.evidence.add(replace(self.transfers.resolve(self._checkup), step=step))
         if self._graph:
             self._graph.input_sizes.update(self.transfers.resolve(self._graph.input_sizes))
+            self._graph.score_ranges.update(self.transfers.resolve(self._graph.score_ranges))
             self.evidence.graph = self._graph
+        if self._batch:
+            self.examples.add(*self.transfers.resolve(self._batch))
+        if step >= FIRST_RELATION:
+            self.evidence.relation = self.examples.relation(bool(self.evidence.checkups[-1].labels))
         if self.fault_search and self.evidence.fault is None:
             self.evidence.fault = self.fault_search.result()
+
+    def _alignment(self, name: str, after: Array) -> float | None:
+        before, gradient = self._start.pop(name, (None, None))
+        if before is None or before.shape != after.shape or type(before) is not type(after):
+            return None
+        with backend.using(backend.device_of(after)):
+            update, size = after - before, self.transfers.size
+            product = self.transfers.number((update * gradient).mean()) if after.size else 0.0
+            return self.transfers.then(_cosine, product, size(update), size(gradient))
 
     def _may_have_fault(self, loss: object) -> bool:
         """A GPU is not asked, so there every new graph is searched, and any after a bad loss."""
@@ -112,6 +146,10 @@ class CheckupProbe(Probe):
         curves = self.record.series.items()
         latest = [x for name, each in curves if is_training_loss(name) for x in each.values[-1:]]
         return self._graph is not None or not all(map(math.isfinite, latest))
+
+
+def _cosine(product: float, first: float, second: float) -> float | None:
+    return product / (first * second) if 0 < first * second < math.inf else None
 
 
 def _differences(weights: Array) -> list[Array]:

@@ -40,6 +40,8 @@ class Loop:
     parameters: list[ParameterHistory] = field(default_factory=list)
     passes: int = 0
     other_passes: int = 0  # that did not reach the model
+    detached_passes: int = 0  # streak of those that reached only tensors made for that pass
+    is_loss_a_leaf: bool = False  # in the latest of them
     backward_line: str = ""
 
     optimizer: str | None = None  # the class of the latest one that concerns the model
@@ -85,6 +87,7 @@ class LossGraph(Graph):
     """The record of a loss's graph, with what was noted as it was made."""
 
     input_sizes: dict[GraphNode, float] = field(default_factory=dict)  # where data meets weights
+    score_ranges: dict[GraphNode, tuple[float, float]] = field(default_factory=dict)  # in losses
     sequence_axes: dict[GraphNode, Shape] = field(default_factory=dict)  # time and batch
     reshaped_inputs: list[ReshapedInput] = field(default_factory=list)
     lost_layers: list[GraphNode] = field(default_factory=list)  # gone, with their parameters
@@ -113,6 +116,7 @@ class ParameterNumbers:
     update: float
     clipped: bool  # the gradient was changed between the pass and the optimizer's step
     is_symmetric: bool  # all its units have had the same weights at every checkup
+    alignment: float | None = None  # the cosine between update and gradient, at the first checkups
 
 
 @dataclass
@@ -139,6 +143,35 @@ class Fit:
 
 
 @dataclass
+class Term:
+    """One of the terms that a loss adds up."""
+
+    name: str  # one of our losses, "an error", "a log-probability", or else its op
+    line: str
+    sign: int  # 1 if lowering the loss shrinks an error, -1 if it inflates one, and 0 if unknown
+
+
+@dataclass
+class Reach:
+    """How the labels lie to some input tokens, and the first prediction's gradient at those."""
+
+    line: str
+    shift: int | None  # 1 if each label is the next token, 0 if it is the same one
+    own: float = 0.0  # at the first token
+    later: float = 0.0  # the largest at a later one
+    others: float = 0.0  # the largest in another sequence
+
+
+@dataclass
+class Relation:
+    """How plainly the inputs of some examples tell their targets, whatever the model."""
+
+    examples: int
+    strength: float  # in standard deviations of what shuffled targets give
+    chance: float  # the loss of the best guess that ignores the input
+
+
+@dataclass
 class Checkup:
     """One step, measured closely. `layers` are in the order of depth."""
 
@@ -154,6 +187,8 @@ class Checkup:
     layers: list[LayerNumbers] = field(default_factory=list)
     # Each recurrent state's gradient, in the order they ran
     through_time: dict[str, list[float]] = field(default_factory=dict)
+    terms: list[Term] = field(default_factory=list)  # at the first checkups
+    reaches: list[Reach] = field(default_factory=list)  # at a few
 
 
 @dataclass
@@ -183,11 +218,13 @@ class Evidence:
     checkups: list[Checkup] = field(default_factory=list)
     graph: LossGraph = field(default_factory=lambda: LossGraph([]))
     fault: Fault | None = None
+    relation: Relation | None = None  # once there are enough examples
     ending: str | None = None  # the run's status, once it is over
 
     def curve(self, name: str) -> Series:
-        """The points so far of `"loss"`, of `"lr"` or of a logged number."""
-        series = self.series.get(name, Series())
+        """The points so far of a logged number, or of the first optimizer's `"loss"` or `"lr"`."""
+        labelled = (each for key, each in self.series.items() if key.startswith(f"{name}["))
+        series = self.series.get(name) or next(labelled, Series())
         end = bisect_right(series.steps, self.step)
         return Series(series.steps[:end], series.values[:end])
 
