@@ -223,6 +223,11 @@ def test_no_old_graph_is_kept():
         "regression_diverges",
         "input_viewed_as_time_first",
         "small_cnn_with_adadelta",
+        "nll_loss_on_raw_scores",
+        "adam_told_to_maximize",
+        "negated_squared_error",
+        "bidirectional_language_model_with_time_first",
+        "one_hot_rnn_on_unshifted_targets",
     ],
 )
 def test_a_gpu_gets_the_same_findings(name, cuda, monkeypatch):

@@ -14,6 +14,8 @@ HEALTHY = [name for name, program in PROGRAMS.items() if not program.code]
 SLOW_REPEATS = {"zeroed_once_an_epoch", "deep_with_tiny_weights", "layer_never_called"}
 STEPS_NEEDED = {"vanishing-gradient": 255, "overfitting": 180, "lr-too-low": 135, "wrong-mode": 135}
 STEPS_NEEDED["deep_relus_with_small_weights"] = 140
+STEPS_NEEDED |= dict.fromkeys(["future-leak", "target-is-input", "wrong-loss-input"], 6)
+STEPS_NEEDED |= dict.fromkeys(["clipped-logits", "constant-loss", "detached-loss"], 10)
 
 
 @pytest.mark.parametrize("name", [name for name in BROKEN if name not in SLOW_REPEATS])
@@ -43,5 +45,7 @@ def test_every_code_has_two_programs_and_an_entry_in_the_manual():
     counts = Counter(PROGRAMS[name].code for name in BROKEN)
     assert sorted(counts) == diagnose.codes()
     assert min(counts.values()) >= 2 and len(HEALTHY) >= 25
+    objectives = Counter(x.code for x in PROGRAMS.values() if x.file == "broken_objective")
+    assert len(objectives) == 9 and min(objectives.values()) >= 3
     manual = (Path(__file__).parents[2] / "docs" / "findings.md").read_text(encoding="utf-8")
     assert sorted(re.findall(r"^### `(.+)`$", manual, re.MULTILINE)) == diagnose.codes()

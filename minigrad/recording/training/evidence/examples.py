@@ -20,13 +20,14 @@ FEWEST, MOST = 96, 768  # examples
 FEATURES = 256  # more are folded into this many
 MAX_INPUTS = 64  # a loop over time has one for each step
 SHUFFLES = 24
+BEYOND_DOUBT = 8  # standard deviations
 
 
 class Examples:
-    """Distinct pairs of an input and its target."""
+    """Distinct inputs, each with its target."""
 
     def __init__(self) -> None:
-        self._pairs: dict[tuple[bytes, float], Array] = {}
+        self._pairs: dict[bytes, tuple[Array, float]] = {}
         self._relation: Relation | None = None
 
     def read(
@@ -34,8 +35,9 @@ class Examples:
     ) -> tuple[Array, Array] | None:
         """The first examples of a batch, to `add` once they are fetched."""
         count, room = targets.size, MOST - len(self._pairs)
-        inputs = [data for _, data in data_inputs(forward)]
-        if room <= 0 or not 0 < len(inputs) <= MAX_INPUTS or not count:
+        is_settled = room <= 0 or (self._relation and self._relation.strength > BEYOND_DOUBT)
+        inputs = [] if is_settled else [data for _, data in data_inputs(forward)]
+        if not 0 < len(inputs) <= MAX_INPUTS or not count:
             return None
         with backend.using(backend.device_of(targets)) as xp:
             rows = [_rows(data, count) for data in inputs]
@@ -46,14 +48,14 @@ class Examples:
 
     def add(self, features: Array, targets: Array) -> None:
         for row, target in zip(features, targets.tolist(), strict=True):
-            self._pairs[row.tobytes(), target] = row
+            self._pairs.setdefault(row.tobytes(), (row, target))
 
     @np.errstate(all="ignore")
     def relation(self, are_classes: bool) -> Relation | None:
         count = len(self._pairs)
         if count >= FEWEST and not (self._relation and self._relation.examples == count):
-            features = np.array([*self._pairs.values()], np.float32)
-            chance, columns = _in_columns(np.array([x for _, x in self._pairs]), are_classes)
+            features, targets = map(np.array, zip(*self._pairs.values(), strict=True))
+            chance, columns = _in_columns(targets, are_classes)
             self._relation = Relation(count, _strength(features, columns), chance)
         return self._relation
 
