@@ -16,8 +16,8 @@ def is_alone(evidence: Evidence) -> bool:
     """Whether the model has one loss to itself. With an opponent, a loss may do anything."""
     loop = evidence.loop
     is_shared = any(checkup.serves_others for checkup in evidence.checkups)
-    lines = {tuple(term.line for term in each.terms) for each in evidence.checkups[:4]}
-    return not (is_shared or loop.other_passes or (loop.has_several_passes and len(lines) > 1))
+    takes_turns = any(0 < p.gradients < 0.9 * loop.passes for p in loop.parameters)
+    return not (is_shared or takes_turns or loop.other_passes)
 
 
 def is_enough(evidence: Evidence, count: int, needed: int) -> bool:

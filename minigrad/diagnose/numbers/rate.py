@@ -36,13 +36,13 @@ def lr_too_high(evidence: Evidence) -> Report | None:
     if move < LARGE_MOVE or len(losses) < 2 or losses[0] <= 0:
         return None
     start, peak = _usual_first_loss(evidence, losses), max(losses)
-    if not any(term.sign > 0 for term in evidence.checkups[0].terms):
-        start = max(start, 1.0)  # a loss that is no error may begin near zero by chance
+    if min(losses) < 0:  # such a loss may begin near zero by chance
+        start = max(start, 1.0)
     is_soaring = losses[-1] == peak and sorted(losses[-4:]) == losses[-4:]
     has_ended = len(losses) >= 4 or not math.isfinite(evidence.checkups[-1].loss)
     if peak > DIVERGED * start and is_soaring and has_ended:
         what = f"the loss has soared from {losses[0]:.3g} to {peak:.3g}"
-    elif not is_alone(evidence):  # in a GAN, one side is often worse than at first
+    elif not is_alone(evidence) or min(losses) < 0:  # a GAN's loss or a policy's is restless
         return None
     elif _stays_high(evidence, losses, start):
         what = f"the loss jumped from {losses[0]:.3g} to {peak:.3g} and stays high"

@@ -121,6 +121,6 @@ def _trains_layers(evidence: Evidence) -> bool:
 
 
 def _is_trained_layer(node: GraphNode) -> bool:
-    if node.op in ("linear", "conv2d", "lstm"):  # which take their input first
+    if node.op in PRODUCTS - {"matmul"}:  # which take their input first
         return any(x.is_weights for x in node.inputs[1:])
     return applies_weights(node) or (node.op == "index" and node.inputs[0].is_weights)
