@@ -230,6 +230,7 @@ _LAZY = {
     "summary": "views.inspection.model_summary",
     "draw": "views.graph.draw",
     "explain": "views.explain.view",
+    "explore": "views.explore.view",
     "playground": "views.graph.playground",
     "watch": "views.training.dashboard",
     "load_run": "views.training.dashboard",
@@ -261,6 +262,7 @@ if _typing.TYPE_CHECKING:
     from minigrad.serialization import save as save
     from minigrad.views.boundary.view import decision_boundary as decision_boundary
     from minigrad.views.explain.view import explain as explain
+    from minigrad.views.explore.view import explore as explore
     from minigrad.views.graph.draw import draw as draw
     from minigrad.views.graph.playground import playground as playground
     from minigrad.views.inspection.model_summary import summary as summary

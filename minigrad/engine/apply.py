@@ -175,8 +175,8 @@ def composite(function: Function) -> Function:
 
     Its ops run in a scope, so that views draw them as one box and observers hear of one call.
     """
-    name, parameters = function.__name__.strip("_"), tuple(inspect.signature(function).parameters)
-    takes_tensor = parameters[:1] in (("a",), ("input",))
+    name, parameters = function.__name__.strip("_"), inspect.signature(function).parameters
+    takes_tensor = next(iter(parameters), None) in ("a", "input")
 
     @wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
@@ -188,7 +188,7 @@ def composite(function: Function) -> Function:
         scope = scope_of_call(name, arguments)
         run = partial(state.run, {"scope": scope}, function, *arguments, **keywords)
         if state.observers or Tensor._any_forward_hooks:
-            return events.announced(name, (*arguments, *keywords.values()), run)
+            return events.announced(name, events.in_order(parameters, arguments, keywords), run)
         return run()
 
     return cast(Function, call)

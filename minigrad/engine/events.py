@@ -1,6 +1,7 @@
 """Tell the observers, and the forward hooks of tensors, that an op is called."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from inspect import Parameter
 from typing import Any, TypeVar
 
 from minigrad.engine.tensor import Tensor, tensors_in
@@ -30,3 +31,14 @@ def announced(name: str, arguments: Sequence[Any], run: Callable[[], Result]) ->
         finally:
             tensor._forward_hooks = hooks
     return output
+
+
+def in_order(
+    parameters: Mapping[str, Parameter], arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> Sequence[Any]:
+    """A call's arguments by position, with the defaults that it skipped, as observers get them."""
+    ordered, rest = list(arguments), dict(keywords)
+    for parameter in list(parameters.values())[len(arguments) :] if rest else ():
+        if rest and parameter.kind is Parameter.POSITIONAL_OR_KEYWORD:
+            ordered.append(rest.pop(parameter.name, parameter.default))
+    return (*ordered, *rest.values())

@@ -6,7 +6,7 @@ and keeps the dtype. `apply.py` has the decorator `@op`, and what happens when a
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 from minigrad.engine.samples import Sample
@@ -104,7 +104,7 @@ def _by_position(items: list[Any]) -> dict[int, Any]:
     return defaultdict(lambda: items[-1], enumerate(items))
 
 
-def respell(keywords: dict[str, Any], parameters: Sequence[str]) -> dict[str, Any]:
+def respell(keywords: dict[str, Any], parameters: Container[str]) -> dict[str, Any]:
     """Accept NumPy's `axis` and `keepdims`, as PyTorch does, and its names for the operands."""
     ours = {"axis": "dim", "keepdims": "keepdim", "input": "a", "other": "b"}
     return {

@@ -183,6 +183,8 @@ def nodes_of(root: Value | Tensor | Node, limit: int = MAX_NODES) -> list[Any]:
         raise DTypeError(
             f"a graph starts from a Value or a Tensor, not a {type(root).__name__}. Pass the "
             "result of the computation, such as the loss, without .item() or .data."
+            + " To look inside a model, use mg.explore(model, x)."
+            * hasattr(root, "forward")
         )
     found = list(islice(walk([root]), max(limit, 0) + 1))
     if len(found) > limit:

@@ -68,11 +68,11 @@ def _sheet(array: Array, kind: str, cells: int) -> Picture | None:
         stack = stack[np.linspace(0, count - 1, room(block)).astype(int)]
         notes = [f"{len(stack)} of {count:,} images, evenly spaced"]
     if is_color:
-        tiles, limit, is_clipped = _photos(stack, block), None, False
+        tiles, limit, is_clipped = photos(stack, block), None, False
         notes.append("channels as red, green and blue")
     else:
-        planes = _reduced(stack[:, 0], block, block)
-        limit, is_clipped = _limit(planes)
+        planes = reduced(stack[:, 0], block, block)
+        limit, is_clipped = color_limit(planes)
         tiles = heat_map(planes, limit, kind)
     notes += _block_note(block, block) if not is_color else []
     pixels = _side_by_side(tiles)
@@ -89,8 +89,8 @@ def _matrix(array: Array, kind: str, cells: int) -> Picture:
     tallest = max(1, math.isqrt(cells // 3))
     down, across = math.ceil(height / tallest), math.ceil(width / (3 * tallest))
     across = max(across, min(down, width // tallest))  # a square stays square
-    plane = _reduced(matrix, down, across)
-    limit, is_clipped = _limit(plane)
+    plane = reduced(matrix, down, across)
+    limit, is_clipped = color_limit(plane)
     notes = [f"as {height:,} × {width:,}"] * (array.ndim > 2) + _block_note(down, across)
     source = as_png(heat_map(plane, limit, kind))
     return Picture(source, plane.shape[1], len(plane), limit, is_clipped, ", ".join(notes))
@@ -107,12 +107,12 @@ def _blocks(reduction: np.ufunc, array: Array, down: int, across: int) -> Array:
 
 
 @np.errstate(all="ignore")
-def _reduced(array: Array, down: int, across: int) -> Array:
+def reduced(array: Array, down: int, across: int) -> Array:
     high, low = (_blocks(extreme, array, down, across) for extreme in (np.maximum, np.minimum))
     return np.where(-low > high, low, high)
 
 
-def _limit(planes: Array) -> tuple[float, bool]:
+def color_limit(planes: Array) -> tuple[float, bool]:
     """A few outliers must not leave all the rest blank."""
     sizes = np.abs(planes[np.isfinite(planes) & (planes != 0)])
     limit = float(np.quantile(sizes, 0.98, method="higher")) if sizes.size else 0.0
@@ -132,7 +132,7 @@ def heat_map(planes: Array, limit: float, kind: str) -> Array:
 
 
 @np.errstate(all="ignore")
-def _photos(stack: Array, block: int) -> Array:
+def photos(stack: Array, block: int) -> Array:
     """RGBA pixels, with the range of the numbers stretched from black to white."""
     counts = _blocks(np.add, np.ones(stack.shape[-2:]), block, block)
     means = np.moveaxis(_blocks(np.add, stack.astype(np.float64), block, block) / counts, 1, -1)

@@ -13,12 +13,16 @@ export function largest(rows) {
   return sizes.filter(Number.isFinite).reduce((a, b) => Math.max(a, b), 0);
 }
 
+/** The red, green and blue for a number, whatever its size. */
+export function hue(x, kind) {
+  return Number.isFinite(x) ? (x < 0 ? NEGATIVE : POSITIVE)[kind] : NOT_FINITE;
+}
+
 /** The CSS color of `input` on a scale from −limit to limit. `kind` is "value" or "gradient". */
 export function heat(input, limit, kind, strength = 1) {
   const x = Number(input);
-  if (!Number.isFinite(x)) return `rgb(${NOT_FINITE.join(" ")} / ${strength})`;
-  const color = (x < 0 ? NEGATIVE : POSITIVE)[kind];
-  return `rgb(${color.join(" ")} / ${limit && strength * Math.min(1, Math.abs(x) / limit)})`;
+  const size = Number.isFinite(x) ? limit && Math.min(1, Math.abs(x) / limit) : 1;
+  return `rgb(${hue(x, kind).join(" ")} / ${strength * size})`;
 }
 
 /** A heat map of rows of numbers that fits `width` × `height`, above its color scale. */

@@ -1,0 +1,1 @@
+"""`mg.explore`: one input's way through a model, and the gradient's way back."""
