@@ -1,7 +1,7 @@
-"""Take the README's two pictures in JupyterLab: `python -m scripts.make_pictures`.
+"""Take the README's pictures in JupyterLab: `python -m scripts.make_pictures`.
 
 The dashboard is that of the README's own example, paused. It needs Chromium, the dev extra and
-the full MNIST.
+the full MNIST, and downloads ResNet-18.
 """
 
 import io
@@ -28,6 +28,14 @@ y = z.tanh()
 loss = y * y
 mg.explain(loss)
 """
+RESNET = """
+import minigrad as mg
+
+weights = mg.models.ResNet18_Weights.DEFAULT
+model, cat = mg.models.resnet18(weights, progress=False), mg.datasets.sample_photo("cat")
+mg.explore(model, cat, labels=weights.meta["categories"], prepare=weights.transforms())
+"""
+CHANNEL, CELL = 10, {"x": 62, "y": 92}  # an edge detector, at the eye
 STEPS_TO_TANH = 8
 PAUSE_AFTER = re.compile(r"step\s*([2-9]\d\d|\d,\d{3})")
 
@@ -57,6 +65,15 @@ def take_pictures(notebook):
     save(debugger, "debugger.png")
 
 
+def take_exploration(notebook):
+    view = notebook.run_all().view()
+    view.locator(".tile").nth(CHANNEL).click()
+    view.locator(".large").click(position=CELL)
+    view.locator(".large").blur()
+    notebook.page.wait_for_timeout(1000)  # for the kernel's numbers
+    save(view, "explore.png")
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -70,3 +87,6 @@ if __name__ == "__main__":
         size = {"width": 980, "height": 2200, "device_scale_factor": 1.5}
         with closing(Notebook(browser, lab, lab.write(NEURON, example), **size)) as notebook:
             take_pictures(notebook)
+        size["width"] = 1280
+        with closing(Notebook(browser, lab, lab.write(RESNET), **size)) as notebook:
+            take_exploration(notebook)

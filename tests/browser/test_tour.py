@@ -29,7 +29,7 @@ def test_the_loss_curve_moves_while_the_cell_is_still_running(notebook, expect):
     assert tour.page.locator(".loss-panel").first.evaluate(COUNT_CURVES_WHILE_RUNNING) == 3
     tour.wait_until_done()
 
-    expect(tour.page.locator(".mg")).to_have_count(5)
+    expect(tour.page.locator(".mg")).to_have_count(6)
     expect(tour.view(0)).to_contain_text("prediction")
     expect(tour.view(2)).to_contain_text("Linear")
     expect(tour.view(3)).to_contain_text("Gradient flow")
@@ -37,3 +37,9 @@ def test_the_loss_curve_moves_while_the_cell_is_still_running(notebook, expect):
     verdict = tour.page.locator(".jp-OutputArea").get_by_text("% right. Some of").inner_text()
     assert float(re.match(r"[\d.]+", verdict)[0]) > 96
     assert tour.evaluate("len(train)") == 60_000
+
+    reader = tour.view(5)
+    expect(reader.locator(".bar[aria-current] .label")).to_have_text("7")
+    pad = reader.locator(".pad canvas")
+    pad.drag_to(pad, source_position={"x": 50, "y": 20}, target_position={"x": 40, "y": 130})
+    expect(reader.locator(".bar[aria-current] .label")).to_have_text("1")

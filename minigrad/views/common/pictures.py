@@ -19,6 +19,7 @@ COLORS = {"value": ((38, 132, 214), (132, 132, 140)), "gradient": ((232, 118, 24
 NOT_FINITE = (226, 32, 110)
 GAP = (132, 132, 140, 70)
 LEVELS = 15  # of opacity; few levels pack well
+LARGE = 2**15  # elements, beyond which an array is read in the order of its memory
 MIN_IMAGE, MIN_MAP = 14, 6  # the least side, in cells, that still shows an image or a feature map
 
 
@@ -101,8 +102,14 @@ def _block_note(down: int, across: int) -> list[str]:
 
 
 def _blocks(reduction: np.ufunc, array: Array, down: int, across: int) -> Array:
+    if array.size > LARGE and array.strides[-1] > array.strides[-2]:
+        return _blocks(reduction, array.mT, across, down).mT
+    if array.size > LARGE and down > 1:  # `reduceat` would go down one column at a time
+        bands = (array[..., start : start + down, :] for start in range(0, array.shape[-2], down))
+        array, down = np.stack([reduction.reduce(band, -2) for band in bands], -2), 1
     for axis, step in ((-1, across), (-2, down)):
-        array = reduction.reduceat(array, np.arange(0, array.shape[axis], step), axis)
+        if step > 1:
+            array = reduction.reduceat(array, np.arange(0, array.shape[axis], step), axis)
     return array.astype(np.float64)
 
 

@@ -4,7 +4,7 @@ One number stands for itself. Any other array becomes a dict:
 
     shape, mean, std, low, high    the statistics leave out NaN and infinity
     zeros, nans, infinities        counts, present when there are any
-    counts                         a histogram from `low` to `high`
+    counts                         a histogram from `low` to `high`; of a large array, an estimate
     rows                           every element of a small array, with the last axis across
     known                          of any other: the elements that were pinned, by flat index
     peak                           of any other gradient: the index of its largest element
@@ -35,6 +35,7 @@ LONGEST_ROW = 64
 TINY = 9  # an array this small is given whole, whatever the budget
 BINS = 24
 BATCH = 2**20  # elements that are summarized in one go
+SAMPLE = 2**13  # elements, for the histogram of a large array
 
 
 def plain(number: float) -> Number:
@@ -73,8 +74,11 @@ def pooled(summaries: Sequence[Summary | None]) -> Summary | None:
 
 def peak_of(array: Array) -> Shape:
     """The index of the element that is largest in size: usually the most telling one."""
-    sizes = np.abs(array) if array.dtype.kind == "f" else array
-    return tuple(map(int, np.unravel_index(sizes.argmax(), array.shape)))
+    if array.size > pictures.LARGE and np.isfortran(array):  # argmax would copy it
+        return peak_of(array.T)[::-1]
+    ends = sorted([array.argmax(), *[array.argmin()] * (array.dtype.kind == "f")])
+    peak = max(ends, key=lambda place: abs(array.flat[place]))
+    return tuple(map(int, np.unravel_index(peak, array.shape)))
 
 
 class Summaries:
@@ -135,9 +139,11 @@ class Summaries:
                 batch = places[start : start + batch_size]
                 arrays = [backend.to_host(self._entries[i]) for i in batch]
                 is_whole = math.prod(shape) <= whole
-                summaries = summarize(
-                    np.array(arrays, np.float64), is_whole, any(cells[i] for i in batch)
-                )
+                has_histogram = any(cells[i] for i in batch)
+                if math.prod(shape) > pictures.LARGE:
+                    summaries = [_summarize_large(array, has_histogram) for array in arrays]
+                else:
+                    summaries = summarize(np.array(arrays, np.float64), is_whole, has_histogram)
                 for i, array, summary in zip(batch, arrays, summaries, strict=True):
                     table[i] = summary
                     if i not in self._kinds:
@@ -194,6 +200,35 @@ def summarize(stack: Array, is_whole: bool, has_histogram: bool) -> list[dict[st
         for i in np.flatnonzero(counts):
             summaries[i][name] = int(counts[i])
     return summaries
+
+
+@np.errstate(all="ignore")
+def _summarize_large(array: Array, has_histogram: bool) -> dict[str, Any]:
+    """The same, a part at a time: a copy of a model's weights in float64 would not fit a laptop."""
+    flat = array.ravel("K")
+    parts = [flat[start : start + pictures.LARGE] for start in range(0, flat.size, pictures.LARGE)]
+    ends = np.array([(part.min(), part.max()) for part in parts], np.float64)
+    if not np.isfinite(ends).all():
+        return summarize(array[None].astype(np.float64), False, has_histogram)[0]
+    low, high = float(ends.min()), float(ends.max())
+    sample = np.append(flat[:: flat.size // SAMPLE | 1], [low, high])
+    (summary,) = summarize(sample[None], False, has_histogram)
+    if has_histogram:
+        summary["counts"] = [round(n * flat.size / sample.size) for n in summary["counts"]]
+
+    # Sums about a guess at the mean lose little to rounding.
+    scale = max(-low, high) or 1.0
+    guess, total, squares, zeros = summary["mean"] / scale, 0.0, 0.0, 0
+    for part in parts:
+        offsets = part / scale
+        offsets -= guess
+        total, squares = total + float(offsets.sum()), squares + float(offsets @ offsets)
+        zeros += int(np.count_nonzero(part == 0))
+    shift = total / flat.size
+    moments = scale * np.array([guess + shift, math.sqrt(max(0, squares / flat.size - shift**2))])
+    summary["mean"], summary["std"] = _rounded(moments, digits=5)
+    summary.pop("zeros", None)
+    return summary | {"shape": array.shape} | ({"zeros": zeros} if zeros else {})
 
 
 def _statistics(flat: Array) -> dict[str, list[Any]]:

@@ -42,7 +42,7 @@ class ForwardReplay:
         places = {node: _Earlier(i) for i, node in enumerate(nodes)}
         values = values_of(nodes)
         self._result = None if values[-1] is None else _precise(values[-1])
-        self._leaves = {i: _precise(values[i]) for i, node in enumerate(nodes) if not node.op}
+        self._leaves = {i: _snapshot(values[i]) for i, node in enumerate(nodes) if not node.op}
         self._calls = {
             i: (
                 node.op,
@@ -95,7 +95,7 @@ class ForwardReplay:
     def _values(self) -> dict[int, Any]:
         if any(value is None for value in self._leaves.values()):
             raise GraphError("an input of this graph has been freed. Compute the loss again.")
-        values = self._run(dict(self._leaves), after=-1)
+        values = self._run({i: _precise(x) for i, x in self._leaves.items()}, after=-1)
         if self._result is not None and not np.isclose(
             np.sum(values[max(values)]), np.sum(self._result), rtol=1e-3, atol=1e-4, equal_nan=True
         ):
@@ -113,6 +113,10 @@ class ForwardReplay:
                 )
                 values[i] = np.asarray(out) if isinstance(out, np.generic) else out
         return values
+
+
+def _snapshot(value: Any) -> Any:
+    return np.array(backend.to_host(value)) if backend.is_array(value) else value
 
 
 def _precise(thing: Any) -> Any:

@@ -20,10 +20,11 @@ from minigrad.scalar import Value
 from minigrad.views.common.summary import TINY, Summaries, peak_of
 from minigrad.views.graph.readings import Numbers, Readings, read, values_of
 
-MAX_BYTES = 2**29  # of contributions
+MAX_BYTES = 2**30  # of contributions
 MAX_TRIALS = 20
 MAX_WORKED_STEPS = 3000
 MAX_TERMS = 4  # that explain/working.js writes out
+POWERS = (-2.0) ** np.arange(11)
 
 
 class EdgeStep(NamedTuple):
@@ -136,7 +137,6 @@ class _StepRecorder(Observer):
         # By kind of edge, since a loop has the same few kinds over and over.
         self._trials: Counter[object] = Counter()
         self._not_elementwise: dict[object, Shape | None] = {}
-        self._probes: dict[object, tuple[Array, Array]] = {}
 
     def on_gradient(self, node: Node, gradient: Array) -> None:
         self.gradients[node] = backend.to_host(gradient)
@@ -145,7 +145,7 @@ class _StepRecorder(Observer):
         self, node: Node, position: int, upstream: Array, contribution: Array, total: Array
     ) -> None:
         assert node.op is not None
-        self._bytes += contribution.nbytes
+        self._bytes += 0 if backend.shares_memory(contribution, upstream) else contribution.nbytes
         if self._bytes > MAX_BYTES:
             raise GraphError(
                 f"the gradients of this graph take more than {MAX_BYTES // 2**20} MB, which is "
@@ -176,26 +176,19 @@ class _StepRecorder(Observer):
         kind = (node.op, position, node.shape, shape)
         if kind in self._not_elementwise:
             return None, self._not_elementwise[kind]
-        ones, assorted = self._probes_for(node)
-        local = _apply_rule(node, position, ones)
+        with backend.using(node.device) as xp:
+            local = _apply_rule(node, position, xp.ones(node.shape, dtype=node.dtype))
         summed_from = local.shape if local.shape != shape else None
         is_elementwise = local.shape == node.shape
         if is_elementwise and local.size > 1 and self._trials[kind] < MAX_TRIALS:
             self._trials[kind] += 1
-            error = _apply_rule(node, position, assorted) - local * backend.to_host(assorted)
+            assorted = np.resize(np.tile(POWERS.astype(node.dtype), 100), node.shape)
+            scaled = _apply_rule(node, position, backend.move(assorted, node.device))
+            error = scaled - local * assorted
             is_elementwise = not (np.abs(error) > 1e-30).any()  # NaN and underflow prove nothing
         if not is_elementwise:
             self._not_elementwise[kind] = summed_from
         return local if is_elementwise else None, summed_from
-
-    def _probes_for(self, node: Node) -> tuple[Array, Array]:
-        key = (node.shape, node.dtype, node.device)
-        if key not in self._probes:
-            ones = np.ones(node.shape, node.dtype)
-            powers = np.arange(ones.size).reshape(node.shape) % 11
-            assorted = np.asarray((-2.0) ** powers, node.dtype)
-            self._probes[key] = backend.move(ones, node.device), backend.move(assorted, node.device)
-        return self._probes[key]
 
 
 def _apply_rule(node: Node, position: int, g: Array) -> Array:

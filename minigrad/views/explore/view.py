@@ -72,10 +72,10 @@ class Exploration(View):
                 if scene.arrays.stamp == question["stamp"]:
                     return scene.arrays.read(question["key"], question["shape"], question["box"])
             raise GraphError("another copy of this view has moved on. Choose the input again.")
-        target = question["target"]
-        if target is None and callable(self._target):
+        source, target, position = question["source"], question["target"], question["position"]
+        if target is None and (callable(self._target) or (source, position) == (None, None)):
             target = self._target
-        _, self._latest = self._run(question["source"], target, question["position"], False)
+        _, self._latest = self._run(source, target, position, with_weights=False)
         return self._latest.state
 
     def _verdict(self) -> list[str]:

@@ -114,7 +114,7 @@ function working(view, activation, place) {
       slope !== undefined &&
         h(
           "span.gradient",
-          `gradient ${number(slope)}`,
+          h("span.slope", `gradient ${number(slope)}`),
           h("span.muted", ` of ${targetName(prediction)}`),
         ),
       isAnswer && h("button", { onclick: () => view.explain(at) }, "Why this element?"),
