@@ -52,9 +52,9 @@ export function heatmap(rows, { kind = "value", width = 200, height = 120, limit
 }
 
 /** The key to a heat map. `isClipped` says that some numbers are beyond its ends. */
-export function scale(limit, kind, isClipped = false) {
-  const stops = [-1, 0, 1].map((x) => heat(x, 1, kind));
+export function scale(limit, kind, isClipped = false, hasNegatives = true) {
+  const stops = (hasNegatives ? [-1, 0, 1] : [0, 1]).map((x) => heat(x, 1, kind));
   const ramp = h("span.ramp", { style: `background: linear-gradient(to right, ${stops})` });
   const [below, above] = isClipped ? ["≤ ", "≥ "] : ["", ""];
-  return h("div.scale", below + number(-limit), ramp, above + number(limit));
+  return h("div.scale", hasNegatives ? below + number(-limit) : "0", ramp, above + number(limit));
 }

@@ -65,7 +65,7 @@ function details(view, activation) {
   const facts = `${kind}s from ${number(low)} to ${number(high)}`;
   const key = h(
     "figcaption.heatmap",
-    scale(limit, kind, Math.max(high, -low) > limit),
+    scale(limit, kind, Math.max(high, -low) > limit, low < 0),
     facts + (picture.zeros ? `, ${number(100 * picture.zeros)}% zero` : ""),
   );
   const token = layout === "rows" && tokens?.length === form[1] && ` (“${visible(tokens[row])}”)`;

@@ -56,7 +56,7 @@ export function attentionPanel(view) {
   });
   const caption = h(
     "figcaption.heatmap",
-    scale(limit, kind),
+    scale(limit, kind, false, picture.low < 0),
     "A row is the query that looks, and a column the key that it looks at.",
   );
   const box = [head, query].map((i) => [i, i + 1]);
@@ -111,7 +111,7 @@ export function gatesPanel(view) {
       onpick: (row, column) => view.update({ unit: first + row, time: column }),
     });
     const here = h(`span.${kind}`, number(numbers?.[(unit - first) * steps + time]));
-    const key = scale(limit, kind, extent(picture) > limit);
+    const key = scale(limit, kind, extent(picture) > limit, picture.low < 0);
     return h("div.gate", h("div.heatmap", h("strong", label), " ", here, key), large);
   });
   return [
