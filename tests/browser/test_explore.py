@@ -144,7 +144,7 @@ def test_attention_and_the_temperature_are_pytorchs(opened, expect):
     assert normal[1, 5].item() == shown(view.locator(".result"))
     view.locator(".card", has_text="add").first.click()
     assert numbers(view.locator(".formula").inner_text()) == pytest.approx(
-        [w["wte.weight"][1, 5], w["wpe.weight"][1, 5], x[1, 5]], rel=6e-3
+        [t[1, 5].item() for t in (w["wte.weight"], w["wpe.weight"], x)], rel=6e-3
     )
 
 

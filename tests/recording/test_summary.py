@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from minigrad.views.common import summary
-from minigrad.views.common.summary import Summaries, magnitude, pooled
+from minigrad.views.common.pictures import reduced
+from minigrad.views.common.summary import Summaries, magnitude, peak_of, pooled
 
 
 def summarize(*arrays):
@@ -68,3 +69,21 @@ def test_pooling_equals_summarizing_the_whole():
     whole = np.concatenate([part.ravel() for part in parts])
     found = pooled([*summarize(*parts), None])
     assert (found["mean"], found["std"]) == pytest.approx((whole.mean(), whole.std()), rel=1e-4)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-35, 1e30])
+def test_a_large_array_has_the_same_statistics_in_any_layout(scale):
+    array = (np.random.default_rng(0).normal(100, 1, (300, 401)) * scale).astype(np.float32)
+    array[7, 9], array[:5] = -300 * scale, 0
+    exact = array.astype(np.float64)
+    for found in summarize(array, np.asfortranarray(array), array[::-1]):
+        statistics = [found[name] for name in ("mean", "std", "low", "high")]
+        expected = [exact.mean(), exact.std(), exact.min(), exact.max()]
+        assert statistics == pytest.approx(expected, rel=1e-4, abs=0)
+        assert (found["zeros"], found["shape"]) == (5 * 401, (300, 401))
+        assert sum(found["counts"]) == pytest.approx(array.size, abs=24)
+    assert peak_of(array) == peak_of(np.asfortranarray(array)) == (7, 9)
+    blocks = exact[:, :400].reshape(100, 3, 100, 4)
+    expected = np.where(blocks.min((1, 3)) < 0, blocks.min((1, 3)), blocks.max((1, 3)))
+    for layout in (array[:, :400], np.asfortranarray(array[:, :400])):
+        np.testing.assert_array_equal(reduced(layout, 3, 4), expected)

@@ -27,7 +27,7 @@ class Pass:
         self.error: Exception | None = None
         self.error_line = ""
         self.prediction: Prediction | None = None
-        with _borrowed(model, inputs), enable_grad():
+        with _borrowed(model), enable_grad():
             inputs = copied(list(inputs), tracked=True)
             tracer, output = Tracer(model, inputs), None
             try:
@@ -38,19 +38,17 @@ class Pass:
             except Exception as error:
                 self.error, self.error_line = error, _users_line(error)
             self.output = next(filter(None, map(tracer.find, leaves(output, Tensor))), None)
-            self.root, self.inputs, self.activations = (
-                tracer.root,
-                tracer.inputs,
-                tracer.activations,
-            )
+            self.root, self._paths = tracer.root, tracer.paths
+            self.inputs, self.activations = tracer.inputs, tracer.activations
             with trial(evaluating=True):
                 if self.output:
                     self.prediction = Prediction(self.output, target, position)
-                self._go_back(model, tracer, self.prediction and self.prediction.goal(output))
+                goal = self.prediction.goal(output) if self.prediction else None
+                self._go_back(model, goal)
 
-    def _go_back(self, model: Module, tracer: Tracer, goal: Tensor | None) -> None:
+    def _go_back(self, model: Module, goal: Tensor | None) -> None:
         nodes = backward_order(x.node for x in self.activations if x.node)[::-1]
-        self.attention = find_attention(nodes, tracer.paths)
+        self.attention = find_attention(nodes, self._paths)
         recurrences = find_recurrences(nodes, {id(x): name for name, x in model.named_parameters()})
         activations = [*self.activations, *(x.weights for x in self.attention)]
         wanted = [x.node for x in activations if x.node]
@@ -66,26 +64,22 @@ class Pass:
 
     def by_layer(self) -> dict[str, Activation]:
         """Each module's output, under its name in the model. Of several calls, the last counts."""
-        calls = [call for call in self.root.walk() if call.module is not None]
-        names = (
-            {id(module): name for name, module in calls[0].module.named_modules()} if calls else {}
-        )
-        return {names[id(x.module)]: x.output for x in calls if x.output and id(x.module) in names}
+        paths = {x: self._paths.get(id(x.module)) for x in self.root.walk()}
+        return {path: x.output for x, path in paths.items() if x.output and path is not None}
 
 
 @contextmanager
-def _borrowed(model: Module, inputs: Sequence[Any]) -> Iterator[None]:
+def _borrowed(model: Module) -> Iterator[None]:
     """Undo what `forward` assigns, such as a hidden state that it keeps for the next call.
 
-    No gradient can start from token ids, so for those the weights are unfrozen meanwhile.
+    The weights are unfrozen meanwhile, since token ids and a first state start no graph.
     """
     with ExitStack() as undo:
         for module in model.modules():
             undo.callback(_restore, vars(module), dict(vars(module)))
-        if not all(x.is_floating_point() for x in leaves(inputs, Tensor)):
-            for frozen in model.parameters():
-                if not frozen.requires_grad and frozen.is_floating_point():
-                    undo.callback(frozen.requires_grad_().requires_grad_, False)
+        for frozen in model.parameters():
+            if not frozen.requires_grad and frozen.is_floating_point():
+                undo.callback(frozen.requires_grad_().requires_grad_, False)
         yield
 
 

@@ -87,7 +87,7 @@ class Recurrence:
     def __init__(self, name: str, fused_node: Node | None = None, end: Node | None = None) -> None:
         self.name = name
         self.steps: dict[str, list[Node]] = defaultdict(list)
-        self._fused, self._end = fused_node, end  # an LSTM's one node, and its private graph's last
+        self._fused, self._end = fused_node, end  # a fused layer's node, and its own graph's last
 
     def wanted(self) -> list[Node]:
         """The nodes of the user's graph whose gradients `series` needs."""
@@ -98,7 +98,7 @@ class Recurrence:
 
     def series(self, found: Mapping[Node, Array]) -> dict[str, Activation]:
         """Each gate and state as `(units, time)`."""
-        if self._end and self._fused in found:
+        if self._end and self._fused and self._fused in found:
             found = gradients_at(self._nodes(), self._end, found[self._fused])
 
         def stacked(arrays: list[Array]) -> Array:
@@ -122,9 +122,10 @@ def find_recurrences(nodes: Sequence[Node], names: Mapping[int, str]) -> list[Re
 
     found: dict[Node, Recurrence] = {}
     for node in nodes:
-        if _op_name(node) == "lstm":
+        if node.op and node.op.is_fused and "weight_hh" in node.op.parameters:
             _, end = fused.replay(node)
-            found[node] = Recurrence(name_of(node.arguments[4]), node, end)
+            weight = node.arguments[node.op.parameters.index("weight_hh")]
+            found[node] = Recurrence(name_of(weight), node, end)
             for step in _steps(backward_order([end])[::-1]):
                 _add_step(found[node], step)
     for step in _steps(nodes):

@@ -163,12 +163,13 @@ def test_an_lstms_gates_are_those_worked_by_hand(suffix):
     close(series[suffix, "cell state", "gradient"], torch.stack(torch.autograd.grad(total, cells)))
 
 
-def test_a_grus_states_are_its_output():
-    ours, theirs = twins(lambda nn: nn.GRU(3, 2))
+@pytest.mark.parametrize("kind", ["GRU", "RNN"])
+def test_a_recurrent_layers_states_are_its_output(kind):
+    ours, theirs = twins(lambda nn: getattr(nn, kind)(3, 2))
     x = torch.tensor(mg.randn(4, 1, 3).numpy())
     series = series_of(mg.explore(ours, mg.tensor(x.numpy())))
     close(series["l0", "hidden state", "value"], theirs(x)[0][:, 0])
-    assert ("l0", "update gate", "value") in series
+    assert (("l0", "update gate", "value") in series) == (kind == "GRU")
 
 
 class Applies(nn.Module):
