@@ -80,7 +80,7 @@ def test_a_large_array_has_the_same_statistics_in_any_layout(scale):
         statistics = [found[name] for name in ("mean", "std", "low", "high")]
         expected = [exact.mean(), exact.std(), exact.min(), exact.max()]
         assert statistics == pytest.approx(expected, rel=1e-4, abs=0)
-        assert (found["zeros"], found["shape"]) == (5 * 401, (300, 401))
+        assert (found["zeros"], found["shape"]) == (5 * 401, [300, 401])
         assert sum(found["counts"]) == pytest.approx(array.size, abs=24)
     assert peak_of(array) == peak_of(np.asfortranarray(array)) == (7, 9)
     blocks = exact[:, :400].reshape(100, 3, 100, 4)

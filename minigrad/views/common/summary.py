@@ -90,6 +90,7 @@ class Summaries:
         self._kinds: dict[int, str] = {}
         self._major: set[int] = set()
         self._pinned: dict[int, list[Shape]] = defaultdict(list)
+        self._by_memory: dict[object, dict[str, Any]] = {}
 
     def add(
         self, array: Array | float | None, kind: str | None, is_major: bool = False
@@ -141,7 +142,10 @@ class Summaries:
                 is_whole = math.prod(shape) <= whole
                 has_histogram = any(cells[i] for i in batch)
                 if math.prod(shape) > pictures.LARGE:
-                    summaries = [_summarize_large(array, has_histogram) for array in arrays]
+                    summaries = [
+                        self._of_large(*pair, has_histogram)
+                        for pair in zip(batch, arrays, strict=True)
+                    ]
                 else:
                     summaries = summarize(np.array(arrays, np.float64), is_whole, has_histogram)
                 for i, array, summary in zip(batch, arrays, summaries, strict=True):
@@ -151,6 +155,15 @@ class Summaries:
                     elif array.size:
                         self._add_details(i, array, summary, cells[i])
         return table
+
+    def _of_large(self, i: int, array: Array, has_histogram: bool) -> dict[str, Any]:
+        """A reshape or a transpose has the same elements, which need be read only once."""
+        flat = array.ravel("K")
+        is_view = np.may_share_memory(flat, array) and array is self._entries[i]
+        memory = (flat.ctypes.data, flat.size, flat.dtype, has_histogram) if is_view else i
+        if memory not in self._by_memory:
+            self._by_memory[memory] = _summarize_large(flat, has_histogram)
+        return self._by_memory[memory] | {"shape": array.shape}
 
     def _picture_sizes(self, sizes: dict[int, int], whole: int) -> Counter[int]:
         """The cells for each array's picture: as many as fit the budget, or none."""
@@ -203,13 +216,12 @@ def summarize(stack: Array, is_whole: bool, has_histogram: bool) -> list[dict[st
 
 
 @np.errstate(all="ignore")
-def _summarize_large(array: Array, has_histogram: bool) -> dict[str, Any]:
+def _summarize_large(flat: Array, has_histogram: bool) -> dict[str, Any]:
     """The same, a part at a time: a copy of a model's weights in float64 would not fit a laptop."""
-    flat = array.ravel("K")
     parts = [flat[start : start + pictures.LARGE] for start in range(0, flat.size, pictures.LARGE)]
     ends = np.array([(part.min(), part.max()) for part in parts], np.float64)
     if not np.isfinite(ends).all():
-        return summarize(array[None].astype(np.float64), False, has_histogram)[0]
+        return summarize(flat[None].astype(np.float64), False, has_histogram)[0]
     low, high = float(ends.min()), float(ends.max())
     sample = np.append(flat[:: flat.size // SAMPLE | 1], [low, high])
     (summary,) = summarize(sample[None], False, has_histogram)
@@ -228,7 +240,7 @@ def _summarize_large(array: Array, has_histogram: bool) -> dict[str, Any]:
     moments = scale * np.array([guess + shift, math.sqrt(max(0, squares / flat.size - shift**2))])
     summary["mean"], summary["std"] = _rounded(moments, digits=5)
     summary.pop("zeros", None)
-    return summary | {"shape": array.shape} | ({"zeros": zeros} if zeros else {})
+    return summary | ({"zeros": zeros} if zeros else {})
 
 
 def _statistics(flat: Array) -> dict[str, list[Any]]:

@@ -137,6 +137,7 @@ class _StepRecorder(Observer):
         # By kind of edge, since a loop has the same few kinds over and over.
         self._trials: Counter[object] = Counter()
         self._not_elementwise: dict[object, Shape | None] = {}
+        self._ones: dict[object, Array] = {}
 
     def on_gradient(self, node: Node, gradient: Array) -> None:
         self.gradients[node] = backend.to_host(gradient)
@@ -176,8 +177,10 @@ class _StepRecorder(Observer):
         kind = (node.op, position, node.shape, shape)
         if kind in self._not_elementwise:
             return None, self._not_elementwise[kind]
-        with backend.using(node.device) as xp:
-            local = _apply_rule(node, position, xp.ones(node.shape, dtype=node.dtype))
+        layout = (node.shape, node.dtype, node.device)
+        if layout not in self._ones:
+            self._ones[layout] = backend.move(np.ones(node.shape, node.dtype), node.device)
+        local = _apply_rule(node, position, self._ones[layout])
         summed_from = local.shape if local.shape != shape else None
         is_elementwise = local.shape == node.shape
         if is_elementwise and local.size > 1 and self._trials[kind] < MAX_TRIALS:

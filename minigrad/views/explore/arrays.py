@@ -20,6 +20,7 @@ from minigrad.views.common.summary import plain
 
 WHOLE_ELEMENTS = 600_000  # of four bytes each
 PREVIEW_CELLS, MAX_PREVIEW = 2_000_000, 50_000  # of one byte each: for all, and for one
+FIRST_PREVIEW = 200_000  # for what the view opens with
 PREVIEW_MAPS = 16  # a preview gives up sharpness until it has this many
 MAX_READ = 2**21  # elements in one answer
 SAMPLE = 20_000
@@ -82,10 +83,11 @@ class Arrays:
             if sizes[key] <= room and (with_weights or not isinstance(self._arrays[key], Tensor)):
                 whole[key], room = encoded(self._part(key, (-1,), ())), room - sizes[key]
         others = [(record, maps) for record, maps in self._pictures if record["key"] not in whole]
+        first = [record["key"] for record, _ in others if record["key"] in self._urgent][:4]
         for record, maps in others:
             cells = min(MAX_PREVIEW, PREVIEW_CELLS // len(others))
-            is_photo = record["key"] in self._urgent and len(maps) <= 3
-            record["preview"] = _preview(maps, record, 4 * MAX_PREVIEW if is_photo else cells)
+            cells = FIRST_PREVIEW if record["key"] in first else cells
+            record["preview"] = _preview(maps, record, cells)
         return {str(key): data for key, data in whole.items()}
 
     def read(self, key: int, shape: Sequence[int], box: Sequence[Sequence[int]]) -> str:

@@ -56,9 +56,11 @@ class Scene:
         first = run.inputs[0]
         is_picture = tokens is None and holds_images(first.value.shape)
         self._fields = receptive_fields(first, run.activations) if is_picture else {}
+        for x in filter(None, [first, *(card.output for card in cards_in(run.root)[:1])]):
+            self._place(x, is_urgent=True)
         self.state: dict[str, Any] = {
             "stamp": self.arrays.stamp,
-            "input": self._place(first, is_urgent=True),
+            "input": self._place(first),
             "output": run.output and self._place(run.output),
             "tokens": tokens,
             "saliency": self._saliency(len(tokens)) if tokens else None,

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -70,7 +72,7 @@ def _mismatched(drawing: Drawing, nodes: Sequence[Any], numbers: Numbers) -> lis
         if grad is None or any(x is None for x in sent) or getattr(nodes[i], "hooks", None):
             continue
         if len(sent) > 1 or sent[0] is not grad:
-            errors[i] = _largest(_host(grad) - sum(map(_host, sent)))
+            errors[i] = _largest(_host(grad) - reduce(add, map(_host, sent)))
             sizes[i] = max(_largest(_host(x)) for x in (grad, *sent))
     # A gradient that should be zero is only rounding, and differs from one run to the next.
     noise = 1e-4 * max(sizes.values(), default=0) if isinstance(nodes[-1], Node) else 0
@@ -82,7 +84,9 @@ def _host(number: Any) -> Any:
 
 
 def _largest(array: Any) -> float:
-    return abs(array) if isinstance(array, float) else float(np.abs(array).max(initial=0))
+    if isinstance(array, float):
+        return abs(array)
+    return float(max(array.max(initial=0), -array.min(initial=0)))
 
 
 def _listed(drawing: Drawing, nodes: Iterable[int]) -> str:

@@ -125,7 +125,7 @@ function render({ model, el }) {
     toolbar,
     controls,
     problem.element,
-    h("div.flow", pad, input, layers, answer),
+    h("div.flow", h(view.tokens ? "div.part" : "div.given", pad, input), layers, answer),
     detail,
   );
   draw();
@@ -138,10 +138,13 @@ function render({ model, el }) {
 
 /** The cursor stays where the form does, so that one number can be followed from layer to layer. */
 function selection(view, card, before = String(view.activations[view.card?.output]?.form)) {
-  const { form, kind } = view.activations[card?.output] ?? {};
+  const { form, kind, value } = view.activations[card?.output] ?? {};
   if (!form || String(form) === before) return { card };
-  const middle = kind === "maps" ? [0, form[1] >> 1, form[2] >> 1] : [0, form[1] - 1, 0];
-  return { card, at: indexOf(middle, form) };
+  if (kind !== "maps") return { card, at: indexOf([0, form[1] - 1, 0], form) };
+  const [{ numbers, height, width }] = view.store.maps(value, form, 0, 1, false);
+  const peak = numbers.reduce((best, x, i) => (x > numbers[best] ? i : best), 0);
+  const [row, column] = [Math.floor(peak / width) / height, (peak % width) / width];
+  return { card, at: indexOf([0, Math.round(row * form[1]), Math.round(column * form[2])], form) };
 }
 
 export default { render };

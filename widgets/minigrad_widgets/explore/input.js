@@ -60,7 +60,9 @@ function saliency({ store, input }) {
   const sizeAt = (_, i) => Math.max(...maps.map((map) => Math.abs(map.numbers[i])));
   const numbers = maps.length > 1 ? maps[0].numbers.map(sizeAt) : maps[0].numbers;
   const map = { ...maps[0], numbers };
-  return { map: input.kind === "vector" ? wrapped(map) : map, limit: input.gradient.limit };
+  const sizes = numbers.map(Math.abs).sort();
+  const limit = sizes[Math.floor(0.999 * sizes.length)];
+  return { map: input.kind === "vector" ? wrapped(map) : map, limit };
 }
 
 /** Tokens as running text, each shaded by its weight if there are any. */
@@ -93,7 +95,7 @@ export function textPanel({ tokens, saliency: sizes, mode, prediction, run }) {
     describe: (i) => `token ${i}${sizes ? `: its gradient has length ${number(sizes[i])}` : ""}`,
   });
   const notes = [
-    weights && "Darker tokens have a larger gradient.",
+    weights && "The stronger a token's color, the larger its gradient.",
     hasPositions && "Click a token for the output there.",
   ];
   return h("div.text", line, h("div.caption", notes.filter(Boolean).join(" ")));

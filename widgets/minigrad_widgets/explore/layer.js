@@ -62,7 +62,7 @@ function details(view, activation) {
     rows: layout === "rows" ? tokens : null,
   });
   const [low, high] = [picture.low, picture.high].map(Number);
-  const facts = `${kind}s from ${number(low)} to ${number(high)}`;
+  const facts = `${number(low)} to ${number(high)}`;
   const key = h(
     "figcaption.heatmap",
     scale(limit, kind, Math.max(high, -low) > limit, low < 0),

@@ -27,7 +27,7 @@ export function sheet(store, { picture, form, limit, kind, noun, chosen, onchoos
   const tileSize = fitted({ height: form[1], width: form[2] }, TILE);
   const tiles = Array.from({ length: Math.min(size, form[0] - first) }, (_, i) =>
     h(
-      "button.tile",
+      maps[i] ? "button.tile" : "button.tile.missing",
       {
         title: `${noun} ${first + i}`,
         tabindex: -1,

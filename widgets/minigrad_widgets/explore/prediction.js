@@ -7,7 +7,8 @@ import { floats } from "./store.js";
 
 const MAX_BARS = 10;
 
-export const percent = (p) => (p < 0.001 && p > 0 ? "<0.1%" : `${number(100 * p)}%`);
+export const percent = (p) =>
+  p < 0.001 && p > 0 ? "<0.1%" : `${number(100 * p, p < 0.01 ? 2 : 3)}%`;
 
 function softmax(scores, temperature) {
   const top = scores.reduce((a, b) => Math.max(a, b));

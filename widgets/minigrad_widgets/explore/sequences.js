@@ -57,7 +57,7 @@ export function attentionPanel(view) {
   const caption = h(
     "figcaption.heatmap",
     scale(limit, kind, false, picture.low < 0),
-    "A row is the query that looks, and a column the key that it looks at.",
+    "A row is the query, and a column the key that it looks at.",
   );
   const box = [head, query].map((i) => [i, i + 1]);
   const weights = store.read(activation.value, form, box);

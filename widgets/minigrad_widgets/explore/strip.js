@@ -62,7 +62,7 @@ function card(view, cards, i) {
       "button.card",
       {
         title: titleOf(own),
-        "aria-pressed": own === view.card,
+        "aria-pressed": own === view.card && view.tab === "Layer",
         "data-key": `card ${i}`,
         onclick: () => view.select(own),
       },
@@ -82,7 +82,7 @@ function card(view, cards, i) {
 
 function shortTitle({ name, kind }, box) {
   const short = name.startsWith(`${box.name}.`) ? name.slice(box.name.length + 1) : name;
-  return /^\d/.test(short) ? kind : short;
+  return /^\d/.test(short) ? kind.replace(/\dd$/, "") : short;
 }
 
 /** The first four maps, or the whole of a table or a vector. */
