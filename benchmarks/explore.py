@@ -52,6 +52,8 @@ def work(view, name, file):
     import IPython  # noqa: F401  A notebook has this loaded.
 
     model, x, options = globals()[name]()
+    if sys.platform == "linux":  # forget the peak of loading
+        Path("/proc/self/clear_refs").write_text("5", encoding="utf-8")
     if view != "explore":
         scores = model(x).flatten(0, -2)
         loss = nn.functional.cross_entropy(scores, mg.zeros(len(scores)).long())
