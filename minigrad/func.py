@@ -57,7 +57,9 @@ def vjp(func: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]
     return _tree_map(_detach_if_done, output), pull_back, *_tree_map(_detach_if_done, aux)
 
 
-def jvp(func: Function, primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:
+def jvp(
+    func: Function, primals: tuple[Any, ...], tangents: tuple[Any, ...], *, has_aux: bool = False
+) -> tuple[Any, ...]:
     """`func(*primals)`, and how fast it changes when the inputs move along `tangents`.
 
     This is forward mode: the Jacobian times a vector. A vjp is linear in its cotangent, and
@@ -68,9 +70,9 @@ def jvp(func: Function, primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> 
     """
     if not isinstance(primals, tuple) or not isinstance(tangents, tuple):
         raise TypeError("jvp takes its primals and tangents as tuples: jvp(f, (x,), (v,)).")
-    output, pull_back = vjp(func, *primals)
+    output, pull_back, *aux = vjp(func, *primals, has_aux=has_aux)
     _, push_forward = vjp(pull_back, _tree_map(zeros_like, output))
-    return output, push_forward(tangents)[0]
+    return output, push_forward(tangents)[0], *aux
 
 
 def grad(func: Function, argnums: Positions = 0, has_aux: bool = False) -> Function:

@@ -13,11 +13,13 @@ import numpy as np
 
 from minigrad.engine.tensor import Tensor
 from minigrad.ops.creation import tensor
+from minigrad.runtime import pytorch_names
 
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
 
 __all__ = ["ImageReadMode", "decode_image", "read_file", "read_image"]
+__getattr__ = pytorch_names.module_getattr("torchvision.io")
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF", "PPM")
 NEEDS_HEIC = "Run `pip install pillow-heif`, or export the photos as JPEG."

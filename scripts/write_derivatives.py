@@ -3,7 +3,8 @@
 import itertools
 from pathlib import Path
 
-import minigrad.nn  # noqa: F401  (it declares an op too)
+import minigrad.linalg
+import minigrad.nn  # noqa: F401  (they declare ops too)
 from minigrad.engine.apply import all_ops
 from minigrad.engine.op import Op
 
@@ -28,6 +29,7 @@ The rule also decides the points that have no derivative: at a tie, `maximum` gi
 | `count` | how many elements went into each mean |
 | `to_winners` | give `g` to the largest or smallest elements, in equal shares |
 | `part` | the slice that this input filled |
+| `through_svd` and its kin | a few lines of matrix calculus, in the op's file |
 | `inverse(dims)` | the permutation that undoes `dims` |
 """
 

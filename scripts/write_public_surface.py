@@ -18,6 +18,7 @@ NAMESPACES = [
     "minigrad",
     "minigrad.accelerator",
     "minigrad.autograd",
+    "minigrad.autograd.functional",
     "minigrad.course",
     "minigrad.cuda",
     "minigrad.datasets",
@@ -26,6 +27,7 @@ NAMESPACES = [
     "minigrad.func",
     "minigrad.io",
     "minigrad.models",
+    "minigrad.linalg",
     "minigrad.nn",
     "minigrad.nn.functional",
     "minigrad.nn.init",
@@ -38,6 +40,7 @@ NAMESPACES = [
     "minigrad.transforms.functional",
     "minigrad.utils",
     "minigrad.utils.data",
+    "minigrad.utils.tensorboard",
 ]
 # Classes that have no public name, but whose objects users get
 RESULTS = [

@@ -23,7 +23,7 @@ LAYERS = [
     "_version runtime",
     "scalar engine",
     "ops",
-    "autograd func cuda backends accelerator random",
+    "autograd func linalg cuda backends accelerator random",
     "nn optim distributions io utils transforms datasets serialization",
     "kernels models",
     "recording",
@@ -59,6 +59,8 @@ IMPORTS = {(name, other) for name, path in FILES.items() for other in imports_of
 
 def test_imports_point_only_downward():
     def height(module):
+        if module == "minigrad.utils.tensorboard":  # a view, in the place that PyTorch gives it
+            return HEIGHT["views"]
         return HEIGHT[f"{module}.__init__".split(".")[1]]
 
     assert {(name, other) for name, other in IMPORTS if height(other) > height(name)} == {THE_TIE}

@@ -37,8 +37,9 @@ def grad(
     grad_outputs: Seeds = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    *,
+    only_inputs: bool = True,
     allow_unused: bool = False,
+    *,
     materialize_grads: bool = False,
 ) -> tuple[Any, ...]:
     """The gradient of the outputs with respect to each input. No `.grad` changes.
@@ -52,6 +53,8 @@ def grad(
     >>> slope.item(), mg.autograd.grad(slope, x)
     (12.0, (tensor(12.),))
     """
+    if not only_inputs:
+        raise ValueError("only_inputs must be True. To fill the other leaves' .grad, use backward.")
     roots, inputs = _as_list(outputs), _as_list(inputs)
     for tensor in inputs:
         require_tensor("grad", tensor)

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 
 from minigrad._version import __version__
-from minigrad.cli import course, data, grade, info, lab, replay
+from minigrad.cli import course, data, grade, info, lab, replay, run
 
 __all__ = ["main"]
 
-COMMANDS = (lab, course, replay, data, grade, info)
+COMMANDS = (lab, run, course, replay, data, grade, info)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -17,6 +17,7 @@ from minigrad.datasets.toys import spirals as spirals
 from minigrad.datasets.vision import MNIST as MNIST
 from minigrad.datasets.vision import FashionMNIST as FashionMNIST
 from minigrad.datasets.vocabulary import CharVocabulary as CharVocabulary
-from minigrad.runtime import exports
+from minigrad.runtime import exports, pytorch_names
 
 exports.set_all(globals())
+__getattr__ = pytorch_names.module_getattr("torchvision.datasets")

@@ -127,6 +127,10 @@ class MNIST(PicturesInMemory):
         images, labels = digits.read_split(files[f"{split} images"], files[f"{split} labels"])
         self.data, self.targets = from_numpy(images), from_numpy(labels)
 
+    # torchvision's older names
+    train_data = test_data = property(lambda self: self.data)
+    train_labels = test_labels = property(lambda self: self.targets)
+
     def _source(self) -> Source:
         return digits.source()
 

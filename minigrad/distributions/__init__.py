@@ -9,6 +9,7 @@ from minigrad.distributions.kl import register_kl as register_kl
 from minigrad.distributions.multinomial import Multinomial as Multinomial
 from minigrad.distributions.normal import Normal as Normal
 from minigrad.distributions.uniform import Uniform as Uniform
-from minigrad.runtime import exports
+from minigrad.runtime import exports, pytorch_names
 
 exports.set_all(globals())
+__getattr__ = pytorch_names.module_getattr("torch.distributions")

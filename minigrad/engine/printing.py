@@ -1,5 +1,6 @@
 """A tensor as text."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,8 +11,33 @@ from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array
 from minigrad.runtime.provenance import name_of
 
-MAX_PRINTED = 1000  # elements; a larger tensor shows its corners
 SAMPLE = 5
+DEFAULTS = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80, "sci_mode": None}
+PROFILES: dict[str, dict[str, Any]] = {
+    "default": DEFAULTS,
+    "short": DEFAULTS | {"precision": 2, "edgeitems": 2},
+    "full": DEFAULTS | {"threshold": math.inf},
+}
+options = dict(PROFILES["default"])
+
+
+def set_printoptions(
+    precision: int | None = None,
+    threshold: float | None = None,
+    edgeitems: int | None = None,
+    linewidth: int | None = None,
+    profile: str | None = None,
+    sci_mode: bool | None = None,
+) -> None:
+    """Choose how tensors print. `profile` is `"default"`, `"short"` or `"full"`.
+
+    A tensor of more than `threshold` elements shows only `edgeitems` at each end of an axis.
+    """
+    if profile is not None and profile not in PROFILES:
+        raise ValueError(f"profile is one of {', '.join(PROFILES)}, not {profile!r}.")
+    given = zip(DEFAULTS, (precision, threshold, edgeitems, linewidth), strict=False)
+    options.update(PROFILES.get(profile or "", {}), sci_mode=sci_mode)
+    options.update((name, value) for name, value in given if value is not None)
 
 
 def as_code(tensor: Tensor) -> str:
@@ -20,8 +46,9 @@ def as_code(tensor: Tensor) -> str:
     parts = [
         np.array2string(
             array,
-            max_line_width=80,
-            threshold=MAX_PRINTED,
+            max_line_width=options["linewidth"],
+            threshold=options["threshold"],
+            edgeitems=options["edgeitems"],
             separator=", ",
             prefix="tensor(",
             formatter={"float_kind": _float_format(array)} if array.dtype.kind == "f" else None,
@@ -40,15 +67,17 @@ def as_code(tensor: Tensor) -> str:
 
 def _float_format(array: Array) -> Callable[[Any], str]:
     """One format and one width for all the elements that are shown, so that columns line up."""
-    if array.size > MAX_PRINTED:
+    if array.size > options["threshold"]:
+        edge = options["edgeitems"]
         for axis, size in enumerate(array.shape):
-            array = array.take([0, 1, 2, -3, -2, -1], axis) if size > 6 else array
+            array = array.take(range(-edge, edge), axis) if size > 2 * edge else array
     sizes = np.abs(array[np.isfinite(array) & (array != 0)]).astype(np.float64)
     least, most = (sizes.min(), sizes.max()) if sizes.size else (1, 1)
-    if most > 1e8 or least < 1e-4 or most / least > 1000:
-        spec = ".4e"
+    is_wide = most > 1e8 or least < 1e-4 or most / least > 1000
+    if is_wide if options["sci_mode"] is None else options["sci_mode"]:
+        spec = f".{options['precision']}e"
     else:
-        spec = "#.0f" if (sizes == np.round(sizes)).all() else ".4f"
+        spec = "#.0f" if (sizes == np.round(sizes)).all() else f".{options['precision']}f"
     width = max((len(format(x, spec)) for x in array.flat if np.isfinite(x) and x), default=1)
     return lambda x: format(x, spec).rjust(width)
 

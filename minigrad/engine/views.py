@@ -63,6 +63,9 @@ def current(tensor: Tensor) -> View | None:
         return None
     if view.base._version is not tensor._version:  # the base was given other .data
         tensor._view = None
+    elif view.base._view is not None:  # after `unsqueeze_`, it is a view of its former self
+        tensor._view = view._replace(base=view.base._view.base)
+        return current(tensor)
     elif view.base.grad_fn is not view.base_grad_fn:
         again = state.run({"grad_enabled": True, "observers": ()}, view.derive, view.base)
         tensor._take_place_of(again)

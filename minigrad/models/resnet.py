@@ -102,13 +102,16 @@ def resnet18(
     *,
     progress: bool = True,
     num_classes: int = 1000,
+    pretrained: bool = False,
 ) -> ResNet:
     """ResNet-18, with random weights, or with `weights="DEFAULT"` trained on ImageNet (47 MB).
 
     `weights` may also be a folder that holds `model.safetensors`. Like any new module, the model
-    is in training mode: call `.eval()` before you classify with it.
+    is in training mode: call `.eval()` before you classify with it. `pretrained=True` is
+    torchvision's older way to ask for the default weights.
     """
     model = ResNet(num_classes=num_classes)
+    weights = "DEFAULT" if pretrained and weights is None else weights
     if weights is None:
         return model
     if isinstance(weights, str):

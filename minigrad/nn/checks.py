@@ -11,7 +11,7 @@ from minigrad.engine.operands import adopt, on_one_device, require_floats
 from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.nn.parameter import Parameter
 from minigrad.ops.axes import whole_number
-from minigrad.runtime import dtypes
+from minigrad.runtime import dtypes, pytorch_names
 from minigrad.runtime.errors import DTypeError, ShapeError
 from minigrad.runtime.provenance import Scope, name_of, user_frame
 
@@ -66,15 +66,6 @@ def refuse_class_as_function(cls: type[Any], arguments: Sequence[Any]) -> None:
     )
 
 
-def refuse_deprecated_options(cls: type[Any], keywords: Collection[str]) -> None:
-    old = [name for name in ("size_average", "reduce") if name in keywords]
-    if old and str(cls.__init__.__module__).startswith("minigrad.nn."):
-        raise TypeError(
-            f"{cls.__name__} has no option {old[0]}, which PyTorch has deprecated. Write "
-            "reduction='sum' for size_average=False, and reduction='none' for reduce=False."
-        )
-
-
 def not_initialized(module: object) -> AttributeError:
     return AttributeError(
         f"{type(module).__name__} has nowhere to keep its layers and parameters yet. "
@@ -84,6 +75,8 @@ def not_initialized(module: object) -> AttributeError:
 
 def no_attribute(module: object, name: str) -> AttributeError:
     message = f"{type(module).__name__!r} object has no attribute {name!r}"
+    if name not in _INSTEAD and pytorch_names.has("torch.nn.Module", name):
+        return AttributeError(pytorch_names.apology(f"torch.nn.Module.{name}"))
     return AttributeError(f"{message}. {_INSTEAD[name]}" if name in _INSTEAD else message)
 
 

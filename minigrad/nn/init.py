@@ -251,3 +251,9 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     q *= np.sign(np.diag(r))  # QR's own choice of signs would favour some matrices
     matrix = gain * (q if rows >= columns else q.T)
     return tensor.copy_(creation.tensor(matrix.reshape(tensor.shape), dtype=tensor.dtype))
+
+
+# PyTorch's older spellings, which also work in place
+constant, eye, normal, uniform, orthogonal = constant_, eye_, normal_, uniform_, orthogonal_
+xavier_normal, xavier_uniform = xavier_normal_, xavier_uniform_
+kaiming_normal, kaiming_uniform = kaiming_normal_, kaiming_uniform_

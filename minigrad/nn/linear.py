@@ -11,7 +11,7 @@ from minigrad.nn import checks, init
 from minigrad.nn.checks import describe
 from minigrad.nn.module import Module
 from minigrad.nn.parameter import zero_parameter
-from minigrad.ops import axes, shapes
+from minigrad.ops import shapes
 from minigrad.runtime.backend import DeviceLike
 from minigrad.runtime.errors import ShapeError
 
@@ -145,8 +145,7 @@ class Unflatten(Module):
         self.dim, self.unflattened_size = dim, unflattened_size
 
     def forward(self, input: Tensor) -> Tensor:
-        dim = axes.axis(input, self.dim)
-        return input.reshape(*input.shape[:dim], *self.unflattened_size, *input.shape[dim + 1 :])
+        return input.unflatten(self.dim, self.unflattened_size)
 
     def extra_repr(self) -> str:
         return f"dim={self.dim}, unflattened_size={self.unflattened_size}"

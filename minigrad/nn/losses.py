@@ -25,6 +25,17 @@ from minigrad.runtime.errors import DTypeError, ShapeError
 REDUCTIONS = ("mean", "sum", "none")
 
 
+def read_reduction(size_average: bool | None, reduce: bool | None, reduction: str) -> str:
+    """PyTorch's two older options, which win where they are given."""
+    if isinstance(size_average, str):
+        raise TypeError(f"give the reduction by name, as reduction={size_average!r}.")
+    if size_average is None and reduce is None:
+        return checks.one_of("reduction", reduction, REDUCTIONS)
+    if reduce is not None and not reduce:
+        return "none"
+    return "mean" if size_average is None or size_average else "sum"
+
+
 def _reduce(losses: Tensor, reduction: str) -> Tensor:
     if checks.one_of("reduction", reduction, REDUCTIONS) == "none":
         return losses
@@ -68,25 +79,37 @@ def _error(name: str, input: Tensor, target: Tensor) -> Tensor:
 
 @composite
 def mse_loss(
-    input: Tensor, target: Tensor, *, reduction: str = "mean", weight: Tensor | None = None
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
 ) -> Tensor:
     """The mean squared error. `weight` has a weight for each element.
 
     >>> F.mse_loss(mg.tensor([1.0, 5.0]), mg.tensor([1.0, 2.0]))
     tensor(4.5000)
     """
+    reduction = read_reduction(size_average, reduce, reduction)
     return _reduce_weighted("mse_loss", _error("mse_loss", input, target) ** 2, weight, reduction)
 
 
 @composite
 def l1_loss(
-    input: Tensor, target: Tensor, *, reduction: str = "mean", weight: Tensor | None = None
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
 ) -> Tensor:
     """The mean absolute error, which outliers sway less than the squared one.
 
     >>> F.l1_loss(mg.tensor([1.0, 5.0]), mg.tensor([1.0, 2.0]))
     tensor(1.5000)
     """
+    reduction = read_reduction(size_average, reduce, reduction)
     return _reduce_weighted("l1_loss", _error("l1_loss", input, target).abs(), weight, reduction)
 
 
@@ -111,13 +134,19 @@ def _smooth_l1(error: Tensor, width: float) -> Tensor:
 
 @composite
 def smooth_l1_loss(
-    input: Tensor, target: Tensor, *, reduction: str = "mean", beta: float = 1.0
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
 ) -> Tensor:
     """Squared for errors below `beta`, and absolute beyond.
 
     >>> F.smooth_l1_loss(mg.tensor([0.5, 3.0]), mg.zeros(2), reduction="none")
     tensor([0.1250, 2.5000])
     """
+    reduction = read_reduction(size_average, reduce, reduction)
     if beta < 0:
         raise ValueError(f"beta must be at least 0, not {beta}.")
     return _reduce(_smooth_l1(_error("smooth_l1_loss", input, target), beta), reduction)
@@ -125,7 +154,11 @@ def smooth_l1_loss(
 
 @composite
 def huber_loss(
-    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
+    input: Tensor,
+    target: Tensor,
+    reduction: str = "mean",
+    delta: float = 1.0,
+    weight: Tensor | None = None,
 ) -> Tensor:
     """`delta` times `smooth_l1_loss`: half the squared error, with a gradient of at most `delta`.
 
@@ -134,7 +167,9 @@ def huber_loss(
     """
     if delta <= 0:
         raise ValueError(f"delta must be above 0, not {delta}.")
-    return _reduce(delta * _smooth_l1(_error("huber_loss", input, target), delta), reduction)
+    losses = delta * _smooth_l1(_error("huber_loss", input, target), delta)
+    checks.require_shape("huber_loss", "weight", weight, losses.shape)
+    return _reduce(losses if weight is None else losses * weight, reduction)
 
 
 # Binary classification
@@ -184,13 +219,19 @@ def _require_probabilities(tensor: Tensor, message: str) -> None:
 
 @composite
 def binary_cross_entropy(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """`-log` of the probability that was given to the right answer, 1 or 0. It is at most 100.
 
     >>> F.binary_cross_entropy(mg.tensor([0.5]), mg.tensor([1.0]))
     tensor(0.6931)
     """
+    reduction = read_reduction(size_average, reduce, reduction)
     _require_binary("binary_cross_entropy", input, target, weight=weight)
     _require_probabilities(
         input,
@@ -207,7 +248,8 @@ def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    *,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
     reduction: str = "mean",
     pos_weight: Tensor | None = None,
 ) -> Tensor:
@@ -218,6 +260,7 @@ def binary_cross_entropy_with_logits(
     >>> F.binary_cross_entropy_with_logits(mg.tensor([-200.0]), mg.tensor([1.0]))
     tensor(200.)
     """
+    reduction = read_reduction(size_average, reduce, reduction)
     name = "binary_cross_entropy_with_logits"
     _require_binary(name, input, target, weight=weight, pos_weight=pos_weight)
     target = target.to(input.dtype)
@@ -316,8 +359,9 @@ def nll_loss(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    *,
+    size_average: bool | None = None,
     ignore_index: int = -100,
+    reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
     """The negative log-likelihood: minus the log-probability of the right class.
@@ -327,6 +371,7 @@ def nll_loss(
     >>> F.nll_loss(mg.tensor([[-3.0, -0.05]]), mg.tensor([0]))
     tensor(3.)
     """
+    reduction = read_reduction(size_average, reduce, reduction)
     _require_scores("nll_loss", input, target, weight)
     dim, target = _class_dim(input), _require_labels("nll_loss", input, target)
     labels, counted = _labels("nll_loss", target, input.shape[dim], ignore_index)
@@ -338,8 +383,9 @@ def cross_entropy(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    *,
+    size_average: bool | None = None,
     ignore_index: int = -100,
+    reduce: bool | None = None,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Tensor:
@@ -351,9 +397,9 @@ def cross_entropy(
     >>> F.cross_entropy(mg.zeros(4, 10), mg.tensor([3, 1, 4, 1]))  # log(10): a blind guess
     tensor(2.3026)
     """
+    reduction = read_reduction(size_average, reduce, reduction)
     _require_scores("cross_entropy", input, target, weight)
     smoothing = checks.probability("label_smoothing", label_smoothing)
-    checks.one_of("reduction", reduction, REDUCTIONS)
     if not target.is_floating_point() or target.shape != input.shape:
         target = _require_labels("cross_entropy", input, target)
     elif ignore_index >= 0:
@@ -384,3 +430,29 @@ def _cross_entropy(
         uniform_losses = where(counted, -_weighted(log_probs, dim, weight).mean(dim), 0)
         losses = (1 - smoothing) * losses + smoothing * uniform_losses
     return _reduce_by(losses, weights, reduction)
+
+
+@composite
+def kl_div(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> Tensor:
+    """How far the log-probabilities `input` are from the probabilities `target`.
+
+    The divergence of each sample, averaged over the batch, is `reduction="batchmean"`.
+
+    >>> F.kl_div(mg.tensor([[0.5, 0.5]]).log(), mg.tensor([[1.0, 0.0]]), reduction="batchmean")
+    tensor(0.6931)
+    """
+    _require_pair("kl_div", input, target)
+    if log_target:
+        losses = target.exp() * (target - input)
+    else:
+        losses = target * (where(target == 0, 1, target).log() - input)
+    if (size_average, reduce, reduction) == (None, None, "batchmean"):
+        return losses.sum() / (len(input) if input.ndim else 1)
+    return _reduce(losses, read_reduction(size_average, reduce, reduction))

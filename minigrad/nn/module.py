@@ -47,7 +47,6 @@ class Module:
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         checks.refuse_class_as_function(cls, arguments)
-        checks.refuse_deprecated_options(cls, keywords)
         return super().__new__(cls)
 
     def __init__(self) -> None:
@@ -196,9 +195,9 @@ class Module:
             if child is not None:
                 yield from child.named_modules(seen, _join(prefix, name), remove_duplicate)
 
-    def modules(self) -> Iterator[Module]:
+    def modules(self, remove_duplicate: bool = True) -> Iterator[Module]:
         """This module and all below it."""
-        return (module for _, module in self.named_modules())
+        return (module for _, module in self.named_modules(None, "", remove_duplicate))
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
@@ -350,10 +349,12 @@ class Module:
         device: DeviceLike = None,
         dtype: Any = None,
         non_blocking: bool = False,
+        memory_format: object = None,
     ) -> Self:
         """Move the module to a device, or give its floats another dtype, in place.
 
         The parameters stay the same objects, so an optimizer that has them keeps working.
+        `non_blocking` and `memory_format` are PyTorch's speed hints, and change nothing.
 
         >>> nn.Linear(2, 2).to(mg.float64).weight.dtype
         dtype('float64')
@@ -430,8 +431,13 @@ class Module:
         >>> nn.Linear(2, 3).load_state_dict(nn.Linear(2, 3).state_dict())
         <All keys matched successfully>
         """
+        for path, module in self.named_modules() if isinstance(state_dict, Mapping) else ():
+            module._prepare_to_load(state_dict, f"{path}." if path else "")
         own = self.state_dict(keep_vars=True)
         return loading.load(type(self).__name__, own, state_dict, strict, assign)
+
+    def _prepare_to_load(self, given: Mapping[str, Tensor], prefix: str) -> None:
+        """A lazy layer takes its size from what was saved."""
 
     # Printing
 

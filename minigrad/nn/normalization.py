@@ -192,8 +192,8 @@ class _Normalization(Module):
             init.zeros_(self.bias)
 
 
-class _BatchNorm(_Normalization):
-    _layouts: ClassVar[dict[int, str]]  # what it takes, by the number of axes
+class _ChannelNorm(_Normalization):
+    """A scale, a shift and running statistics for each channel."""
 
     def __init__(
         self,
@@ -232,6 +232,16 @@ class _BatchNorm(_Normalization):
         super().reset_parameters()
         self.reset_running_stats()
 
+    def extra_repr(self) -> str:
+        return (
+            f"{self.num_features}, eps={self.eps}, momentum={self.momentum}, affine={self.affine}, "
+            f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
+        )
+
+
+class _BatchNorm(_ChannelNorm):
+    _layouts: ClassVar[dict[int, str]]  # what it takes, by the number of axes
+
     def forward(self, input: Tensor) -> Tensor:
         require_tensor("batch_norm", input)
         if input.ndim not in self._layouts:
@@ -257,12 +267,6 @@ class _BatchNorm(_Normalization):
         if self.momentum is not None:
             return self.momentum
         return 1 / (self.num_batches_tracked + 1).to(self.running_mean.dtype)
-
-    def extra_repr(self) -> str:
-        return (
-            f"{self.num_features}, eps={self.eps}, momentum={self.momentum}, affine={self.affine}, "
-            f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
-        )
 
     def _advice(self, input: Tensor) -> str | None:
         if input.ndim not in self._layouts or input.shape[1] == self.num_features:

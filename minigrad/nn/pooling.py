@@ -5,7 +5,6 @@ window that only partly fits counts too. `pooling_layers.py` has the layers.
 """
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from minigrad.engine.apply import composite
@@ -15,9 +14,8 @@ from minigrad.engine.tensor import Tensor
 from minigrad.nn import checks
 from minigrad.nn.convolution import Sizes, require_images, require_window_fits
 from minigrad.nn.padding import Borders, pad_borders
-from minigrad.ops import axes, windows
+from minigrad.ops import windows
 from minigrad.ops.creation import arange
-from minigrad.ops.joining import stack
 from minigrad.runtime.backend import Shape
 
 
@@ -174,44 +172,3 @@ def avg_pool2d(
     if divisor_override is None:
         return _average(input, grid, count_include_pad)
     return grid.windows(input).sum(0) / checks.size("divisor_override", divisor_override)
-
-
-def _adaptive_average(name: str, rank: int, input: Tensor, output_size: Any) -> Tensor:
-    """The mean of a rectangle is the mean of its rows' means, so one axis can go at a time."""
-    require_images(name, rank, input)
-    require_floats(name, input)
-    counts = output_size if isinstance(output_size, Sequence) else [output_size] * rank
-    if len(counts) != rank:
-        raise ValueError(f"output_size must be one number or {rank}, not {output_size!r}.")
-    for dim, count in enumerate(counts, start=input.ndim - rank):
-        size = input.shape[dim]
-        count = size if count is None else checks.size("output_size", count)
-        if size % count == 0:
-            shape = (*input.shape[:dim], count, size // count, *input.shape[dim + 1 :])
-            input = input.reshape(shape).mean(dim + 1)
-        else:
-            parts = [
-                slice(i * size // count, math.ceil((i + 1) * size / count)) for i in range(count)
-            ]
-            input = stack([input[axes.along(dim, part)].mean(dim) for part in parts], dim)
-    return input
-
-
-@composite
-def adaptive_avg_pool1d(input: Tensor, output_size: Sizes) -> Tensor:
-    """Average `(N, C, L)` down to a given length, whatever `L` is.
-
-    >>> F.adaptive_avg_pool1d(mg.tensor([[[1.0, 2.0, 6.0]]]), 1)
-    tensor([[[3.]]])
-    """
-    return _adaptive_average("adaptive_avg_pool1d", 1, input, output_size)
-
-
-@composite
-def adaptive_avg_pool2d(input: Tensor, output_size: int | Sequence[int | None]) -> Tensor:
-    """Average `(N, C, H, W)` down to a given size, whatever its own. None keeps an axis.
-
-    >>> F.adaptive_avg_pool2d(mg.ones(8, 3, 28, 31), (2, 2)).shape
-    (8, 3, 2, 2)
-    """
-    return _adaptive_average("adaptive_avg_pool2d", 2, input, output_size)

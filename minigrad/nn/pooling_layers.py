@@ -1,6 +1,5 @@
 """The pooling layers, which only keep their options. `pooling.py` has the mathematics."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from minigrad.engine.tensor import Tensor
@@ -112,34 +111,3 @@ class AvgPool2d(_Pool):
     def forward(self, input: Tensor) -> Tensor:
         window = (self.kernel_size, self.stride, self.padding, self.ceil_mode)
         return pooling.avg_pool2d(input, *window, self.count_include_pad, self.divisor_override)
-
-
-class _AdaptiveAvgPool(Module):
-    def __init__(self, output_size: int | Sequence[Any]) -> None:
-        super().__init__()
-        self.output_size = output_size
-
-    def extra_repr(self) -> str:
-        return f"output_size={self.output_size}"
-
-
-class AdaptiveAvgPool1d(_AdaptiveAvgPool):
-    """Average `(N, C, L)` down to a given length, whatever `L` is.
-
-    >>> nn.AdaptiveAvgPool1d(1)(mg.zeros(8, 16, 10)).shape
-    (8, 16, 1)
-    """
-
-    def forward(self, input: Tensor) -> Tensor:
-        return pooling.adaptive_avg_pool1d(input, self.output_size)
-
-
-class AdaptiveAvgPool2d(_AdaptiveAvgPool):
-    """Average `(N, C, H, W)` down to a given size, so that a model takes images of any size.
-
-    >>> nn.AdaptiveAvgPool2d(1)(mg.zeros(8, 16, 7, 9)).shape
-    (8, 16, 1, 1)
-    """
-
-    def forward(self, input: Tensor) -> Tensor:
-        return pooling.adaptive_avg_pool2d(input, self.output_size)

@@ -18,6 +18,12 @@ from minigrad.runtime.backend import DeviceLike
 _ACTIVATIONS: dict[str, Callable[..., Tensor]] = {"relu": relu, "gelu": gelu}
 
 
+def read_activation(given: str | Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+    if callable(given):
+        return given
+    return _ACTIVATIONS[checks.one_of("activation", given, _ACTIVATIONS)]
+
+
 class TransformerEncoderLayer(Module):
     """Self-attention, in which tokens exchange information, and then an MLP on each token.
 
@@ -55,9 +61,7 @@ class TransformerEncoderLayer(Module):
         self.norm2 = LayerNorm(d_model, layer_norm_eps, **shared)
         self.dropout1, self.dropout2 = Dropout(dropout), Dropout(dropout)
         self.norm_first = norm_first
-        if not callable(activation):
-            activation = _ACTIVATIONS[checks.one_of("activation", activation, _ACTIVATIONS)]
-        self.activation = activation
+        self.activation = read_activation(activation)
 
     def forward(
         self,

@@ -111,23 +111,63 @@ def _bits(a: Array) -> Array:
 
 
 @op(samples=MASKS)
-def _bitwise_and(a: Array, b: Array) -> Array:
+def bitwise_and(a: Array, b: Array) -> Array:
+    """`a & b`, for booleans or integers.
+
+    >>> mg.bitwise_and(mg.tensor([6]), 3)
+    tensor([2])
+    """
     return _bits(a) & _bits(b)
 
 
 @op(samples=MASKS)
-def _bitwise_or(a: Array, b: Array) -> Array:
+def bitwise_or(a: Array, b: Array) -> Array:
+    """`a | b`, for booleans or integers.
+
+    >>> mg.bitwise_or(mg.tensor([6]), 3)
+    tensor([7])
+    """
     return _bits(a) | _bits(b)
 
 
 @op(samples=MASKS)
-def _bitwise_xor(a: Array, b: Array) -> Array:
+def bitwise_xor(a: Array, b: Array) -> Array:
+    """`a ^ b`, for booleans or integers.
+
+    >>> mg.bitwise_xor(mg.tensor([6]), 3)
+    tensor([5])
+    """
     return _bits(a) ^ _bits(b)
 
 
 @op(samples=[Sample([True, False]), Sample([0, 5])])
-def _bitwise_not(a: Array) -> Array:
+def bitwise_not(a: Array) -> Array:
+    """`~a`, for booleans or integers.
+
+    >>> mg.bitwise_not(mg.tensor([True]))
+    tensor([False])
+    """
     return ~_bits(a)
+
+
+@op(samples=[Sample([6, -3], [3, 0])])
+def bitwise_left_shift(a: Array, b: Array) -> Array:
+    """`a << b`.
+
+    >>> mg.bitwise_left_shift(mg.tensor([3]), 2)
+    tensor([12])
+    """
+    return xp(a, b).left_shift(_bits(a), _bits(b))
+
+
+@op(samples=[Sample([6, -3], [2, 1])])
+def bitwise_right_shift(a: Array, b: Array) -> Array:
+    """`a >> b`.
+
+    >>> mg.bitwise_right_shift(mg.tensor([12]), 2)
+    tensor([3])
+    """
+    return xp(a, b).right_shift(_bits(a), _bits(b))
 
 
 @composite
@@ -148,6 +188,16 @@ def logical_or(a: Tensor, b: Tensor) -> Tensor:
     tensor([False,  True])
     """
     return (a != 0) | (b != 0)
+
+
+@composite
+def logical_xor(a: Tensor, b: Tensor) -> Tensor:
+    """Where exactly one is true, or not zero.
+
+    >>> mg.logical_xor(mg.tensor([1, 1]), mg.tensor([0, 2]))
+    tensor([ True, False])
+    """
+    return (a != 0) ^ (b != 0)
 
 
 @composite

@@ -6,6 +6,7 @@ from minigrad.engine.apply import op
 from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
 from minigrad.engine.tensor import Tensor
+from minigrad.ops.layouts import MemoryFormat
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array, DeviceLike
 from minigrad.runtime.dtypes import DType
@@ -36,14 +37,17 @@ def to(
     dtype: Any = None,
     non_blocking: bool = False,
     copy: bool = False,
+    memory_format: MemoryFormat | None = None,
 ) -> Tensor:
     """The tensor on a device, with a dtype, or like another tensor; itself if nothing changes.
 
     >>> mg.tensor([1, 2]).to("cpu", mg.float64)
     tensor([1., 2.], dtype=float64)
     """
+    flags = [target for target in targets if type(target) is bool]  # non_blocking, and then copy
+    copy = flags[1] if len(flags) > 1 else copy
     device, dtype = read_targets(targets, device, dtype)
-    result = a
+    result = a if memory_format is None else a.contiguous(memory_format)
     if dtype is not None and dtype != a.dtype:
         result = cast(result, dtype)
     if device is not None and device is not a.device:
@@ -58,6 +62,8 @@ def read_targets(
     for target in targets:
         if isinstance(target, Tensor):
             device, dtype = target.device, target.dtype
+        elif type(target) is bool:
+            continue
         elif isinstance(target, str | int | backend.device):
             device = target
         elif target is not None:

@@ -26,15 +26,18 @@ def _beside(a: Tensor, array: Array, dtype: dtypes.DType = dtypes.int64) -> Tens
 
 
 @composite
-def bincount(a: Tensor, *, minlength: int = 0) -> Tensor:
-    """How often each of 0, 1, 2, ... occurs in a vector of labels.
+def bincount(a: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+    """How often each of 0, 1, 2, ... occurs in a vector of labels, or the sum of its `weights`.
 
     >>> mg.bincount(mg.tensor([2, 0, 2]))
     tensor([1, 0, 2])
     """
     if a.ndim != 1 or a.dtype.kind not in "iu" or (a < 0).any():
         raise ValueError(f"bincount needs a vector of integers from 0 up, unlike {describe(a)}.")
-    return _beside(a, np.bincount(backend.to_host(a.array), minlength=minlength))
+    if weights is None:
+        return _beside(a, np.bincount(backend.to_host(a.array), minlength=minlength))
+    sums = np.bincount(backend.to_host(a.array), backend.to_host(weights.array), minlength)
+    return _beside(a, sums, weights.dtype if weights.dtype == dtypes.float32 else dtypes.float64)
 
 
 @composite
@@ -43,6 +46,7 @@ def histogram(
     bins: int | Tensor = 100,
     *,
     range: Sequence[float] | None = None,
+    weight: Tensor | None = None,
     density: bool = False,
 ) -> Histogram:
     """How many elements fall into each bin. With `density`, the bars' areas add up to 1.
@@ -53,9 +57,20 @@ def histogram(
     require_floats("histogram", a)
     edges: Any = bins.tolist() if isinstance(bins, Tensor) else bins
     ends: Any = range
+    weights = None if weight is None else backend.to_host(weight.array)
     with np.errstate(all="ignore"):
-        found = np.histogram(backend.to_host(a.array), edges, ends, density)
+        found = np.histogram(backend.to_host(a.array), edges, ends, density, weights)
     return Histogram(*[_beside(a, array, a.dtype) for array in found])
+
+
+@composite
+def histc(a: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
+    """The heights of `histogram`. With no bounds, the bins span all the elements.
+
+    >>> mg.histc(mg.tensor([0.0, 0.1, 2.0]), bins=2)
+    tensor([2., 1.])
+    """
+    return histogram(a, bins, range=None if min == max else (min, max)).hist
 
 
 @composite

@@ -10,6 +10,7 @@ from minigrad.engine import arrays
 from minigrad.engine.operands import adopt, require_operand
 from minigrad.engine.tensor import Tensor, require_tensor
 from minigrad.ops import axes
+from minigrad.ops.layouts import MemoryFormat
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.backend import Array, DeviceLike, Shape
 from minigrad.runtime.dtypes import DType
@@ -24,7 +25,33 @@ class Options(TypedDict, total=False):
     dtype: Any
     device: DeviceLike
     requires_grad: bool
+    memory_format: MemoryFormat
     pin_memory: bool  # a speed hint of PyTorch's, which changes nothing here
+
+
+_default_device: backend.device | None = None
+
+
+def set_default_device(device: DeviceLike) -> None:
+    """Make new tensors, and so new layers, on this device unless they name another.
+
+    >>> mg.set_default_device(None)  # back to the CPU
+    """
+    global _default_device
+    _default_device = None if device is None else backend.resolve(device)
+
+
+def get_default_device() -> backend.device:
+    """Where new tensors are made.
+
+    >>> mg.get_default_device()
+    device(type='cpu')
+    """
+    return _default_device or backend.CPU
+
+
+def chosen_device(options: Options) -> backend.device | None:
+    return _default_device if options.get("device") is None else backend.resolve(options["device"])
 
 
 def chosen_dtype(options: Options, default: DType) -> DType:
@@ -45,8 +72,10 @@ def chosen_shape(sizes: Sequence[Sizes], size: Sequence[int] | None = None) -> S
 
 def finish(array: Array, options: Options) -> Tensor:
     """A new leaf around the array, on the device that the options ask for."""
-    if options.get("device") is not None:
-        array = backend.move(array, backend.resolve(options["device"]))
+    if device := chosen_device(options):
+        array = backend.move(array, device)
+    if layout := options.get("memory_format"):
+        array = Tensor._wrap(array).contiguous(layout).array
     return Tensor._wrap(array).requires_grad_(options.get("requires_grad", False))
 
 
@@ -57,8 +86,9 @@ def like(a: Tensor, options: Options) -> Options:
     return options | {"dtype": chosen_dtype(options, a.dtype), "device": device}
 
 
-def laid_out_like(a: Tensor, new: Tensor) -> Tensor:
-    new.array = backend.laid_out(new.array, [a.array] if a.device is new.device else [])
+def laid_out_like(a: Tensor, new: Tensor, options: Options) -> Tensor:
+    if options.get("memory_format") in (None, MemoryFormat.preserve_format):
+        new.array = backend.laid_out(new.array, [a.array] if a.device is new.device else [])
     return new
 
 
@@ -89,11 +119,11 @@ def as_tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor
     if backend.is_array(data) and data.dtype in dtypes.ALL:
         data = from_numpy(data)
     if isinstance(data, Tensor):
-        return data.to(device=device, dtype=dtype)
+        return data.to(device=chosen_device({"device": device}), dtype=dtype)
     return tensor(data, dtype=dtype, device=device)
 
 
-def from_numpy(array: Array) -> Tensor:
+def from_numpy(array: Array, /) -> Tensor:
     """A tensor that shares an array's memory. Writes through the array are unchecked.
 
     A dtype that minigrad lacks, such as uint16, is widened in a copy.
@@ -147,7 +177,7 @@ def full(size: Sequence[int], fill_value: Any, **options: Unpack[Options]) -> Te
     require_operand("full", value := adopt(fill_value))
     dtype = chosen_dtype(options, dtypes.promote([value]))
     value = value.item() if isinstance(value, Tensor) else value
-    with backend.using(backend.resolve(options.get("device"))) as xp:
+    with backend.using(chosen_device(options) or backend.CPU) as xp:
         return finish(xp.full(chosen_shape([size]), value, dtype=dtype), options)
 
 
@@ -185,7 +215,7 @@ def full_like(input: Tensor, fill_value: Any, **options: Unpack[Options]) -> Ten
     tensor([7., 7.])
     """
     options = like(input, options)
-    return laid_out_like(input, full(input.shape, fill_value, **options))
+    return laid_out_like(input, full(input.shape, fill_value, **options), options)
 
 
 def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
@@ -250,4 +280,30 @@ def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -
     tensor([ 0.,  5., 10.])
     """
     numbers = np.linspace(float(start), float(end), chosen_shape([steps])[0])
+    return finish(numbers.astype(chosen_dtype(options, dtypes.float32)), options)
+
+
+def logspace(
+    start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[Options]
+) -> Tensor:
+    """`base` to the power of each number of `linspace`.
+
+    >>> mg.logspace(0, 2, 3)
+    tensor([  1.,  10., 100.])
+    """
+    numbers = float(base) ** np.linspace(float(start), float(end), chosen_shape([steps])[0])
+    return finish(numbers.astype(chosen_dtype(options, dtypes.float32)), options)
+
+
+def inclusive_range(
+    start: float, end: float, step: float = 1, **options: Unpack[Options]
+) -> Tensor:
+    """PyTorch's older `range`: as `arange`, but as floats and with `end` included.
+
+    >>> mg.range(1, 3)
+    tensor([1., 2., 3.])
+    """
+    if step == 0 or (end - start) * step < 0 or not math.isfinite(end - start):
+        raise ValueError(f"range cannot get from {start} to {end} in steps of {step}.")
+    numbers = start + step * np.arange(int((end - start) / step) + 1)
     return finish(numbers.astype(chosen_dtype(options, dtypes.float32)), options)

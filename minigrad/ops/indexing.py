@@ -244,6 +244,20 @@ def index_select(a: Tensor, dim: int, index: Tensor) -> Tensor:
 
 
 @composite
+def index_add(a: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
+    """Add each slice of `source` to the slice of `a` that `index` names.
+
+    >>> mg.index_add(mg.zeros(2), 0, mg.tensor([1, 1]), mg.ones(2))
+    tensor([0., 2.])
+    """
+    dim = axes.axis(a, dim)
+    if source.shape != (*a.shape[:dim], index.numel(), *a.shape[dim + 1 :]):
+        raise ShapeError(f"{describe(source)} has no slice of {describe(a)} for each index.")
+    places = index.reshape(index.numel(), *[1] * (a.ndim - dim - 1)).expand(source.shape)
+    return scatter_add(a, dim, places, alpha * source)
+
+
+@composite
 def masked_select(a: Tensor, mask: Tensor) -> Tensor:
     """The elements where the mask, which broadcasts, is true.
 

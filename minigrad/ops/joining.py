@@ -178,13 +178,13 @@ def unbind(a: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
 
 
 @composite
-def repeat(a: Tensor, *repeats: int | Sequence[int]) -> Tensor:
+def repeat(a: Tensor, *each: int | Sequence[int], repeats: Sequence[int] | None = None) -> Tensor:
     """Tile copies of the whole tensor, so many times along each axis.
 
     >>> mg.tensor([1, 2]).repeat(2)
     tensor([1, 2, 1, 2])
     """
-    counts = axes.sizes(repeats)
+    counts = axes.sizes(each, repeats)
     if len(counts) < a.ndim or min(counts, default=0) < 0:
         raise ShapeError(f"repeat needs a count for each axis of {describe(a)}, and got {counts}.")
     pairs = list(zip(counts, (1,) * (len(counts) - a.ndim) + a.shape, strict=True))
@@ -194,8 +194,12 @@ def repeat(a: Tensor, *repeats: int | Sequence[int]) -> Tensor:
 
 
 @composite
-def repeat_interleave(a: Tensor, repeats: int | Tensor, dim: int | None = None) -> Tensor:
+def repeat_interleave(
+    a: Tensor, repeats: int | Tensor, dim: int | None = None, *, output_size: int | None = None
+) -> Tensor:
     """Repeat each element, or each slice along an axis, in its own place.
+
+    `output_size` is a speed hint of PyTorch's, and changes nothing.
 
     >>> mg.repeat_interleave(mg.tensor([1, 2]), 2)
     tensor([1, 1, 2, 2])
@@ -214,7 +218,7 @@ def flip(a: Tensor, *along: int | Sequence[int], dims: Sequence[int] | None = No
     """
     dims = axes.listed(a, axes.sizes(along, dims))
     key = [slice(None, None, -1 if dim in dims else 1) for dim in range(a.ndim)]
-    return shapes.clone(selection.index(a, (*key, ...)))
+    return shapes._clone(selection.index(a, (*key, ...)))
 
 
 @composite

@@ -47,7 +47,7 @@ def _det(a: Array) -> Array:
     return xp(a).linalg.det(a)
 
 
-def _square(name: str, a: Tensor) -> Tensor:
+def require_square(name: str, a: Tensor) -> Tensor:
     require_floats(name, a)
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise ShapeError(f"{name} needs a square matrix, and got {describe(a)}.")
@@ -61,7 +61,7 @@ def inverse(a: Tensor) -> Tensor:
     >>> mg.inverse(2 * mg.eye(1))
     tensor([[0.5000]])
     """
-    out = _inverse(_square("inverse", a))
+    out = _inverse(require_square("inverse", a))
     backend.raise_deferred_errors()  # a GPU waits here, as it does in PyTorch
     return out
 
@@ -73,7 +73,7 @@ def det(a: Tensor) -> Tensor:
     >>> mg.det(2 * mg.eye(2))
     tensor(4.)
     """
-    return _det(_square("det", a))
+    return _det(require_square("det", a))
 
 
 @composite

@@ -1,7 +1,7 @@
 """Tie every op to `Tensor`: as a method, and as an operator where Python has one."""
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Unpack
 
 from minigrad.engine.backward import backward
@@ -23,10 +23,15 @@ from minigrad.ops import (
     probabilities,
     products,
     random,
+    rearranging,
     reductions,
+    sequences,
     shapes,
+    shorthands,
     statistics,
+    trigonometry,
 )
+from minigrad.ops.layouts import MemoryFormat
 from minigrad.ops.protocols import PythonProtocols
 from minigrad.runtime import dtypes
 
@@ -71,10 +76,12 @@ class Methods(PythonProtocols):
     __mod__, __rmod__, __imod__ = _operators(arithmetic.remainder)
     __pow__, __rpow__, __ipow__ = _operators(arithmetic.pow)
     __matmul__, __rmatmul__ = _operators(products.matmul)[:2]
-    __and__, __rand__, __iand__ = _operators(comparison._bitwise_and)
-    __or__, __ror__, __ior__ = _operators(comparison._bitwise_or)
-    __xor__, __rxor__, __ixor__ = _operators(comparison._bitwise_xor)
-    __neg__, __abs__, __invert__ = arithmetic.neg, piecewise.abs, comparison._bitwise_not
+    __and__, __rand__, __iand__ = _operators(comparison.bitwise_and)
+    __or__, __ror__, __ior__ = _operators(comparison.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _operators(comparison.bitwise_xor)
+    __lshift__, __rlshift__, __ilshift__ = _operators(comparison.bitwise_left_shift)
+    __rshift__, __rrshift__, __irshift__ = _operators(comparison.bitwise_right_shift)
+    __neg__, __abs__, __invert__ = arithmetic.neg, piecewise.abs, comparison.bitwise_not
     __lt__, __le__, __gt__, __ge__ = comparison.lt, comparison.le, comparison.gt, comparison.ge
     __eq__, __ne__ = _equality(comparison.eq), _equality(comparison.ne)
     __hash__ = object.__hash__  # a tensor can be a dict's key although == is elementwise
@@ -109,6 +116,29 @@ class Methods(PythonProtocols):
     sigmoid = elementary.sigmoid
     erf = elementary.erf
 
+    sinh = trigonometry.sinh
+    cosh = trigonometry.cosh
+    asin = trigonometry.asin
+    acos = trigonometry.acos
+    atan = trigonometry.atan
+    atan2 = trigonometry.atan2
+    asinh = trigonometry.asinh
+    acosh = trigonometry.acosh
+    atanh = trigonometry.atanh
+    deg2rad = trigonometry.deg2rad
+    rad2deg = trigonometry.rad2deg
+
+    exp2 = shorthands.exp2
+    logit = shorthands.logit
+    logaddexp = shorthands.logaddexp
+    trunc = shorthands.trunc
+    frac = shorthands.frac
+    fmod = shorthands.fmod
+    lerp = shorthands.lerp
+    addcmul = shorthands.addcmul
+    addcdiv = shorthands.addcdiv
+    nan_to_num = shorthands.nan_to_num
+
     relu = piecewise.relu
     abs = piecewise.abs
     sign = piecewise.sign
@@ -132,6 +162,13 @@ class Methods(PythonProtocols):
     logical_and = comparison.logical_and
     logical_or = comparison.logical_or
     logical_not = comparison.logical_not
+    logical_xor = comparison.logical_xor
+    bitwise_and = comparison.bitwise_and
+    bitwise_or = comparison.bitwise_or
+    bitwise_xor = comparison.bitwise_xor
+    bitwise_not = comparison.bitwise_not
+    bitwise_left_shift = comparison.bitwise_left_shift
+    bitwise_right_shift = comparison.bitwise_right_shift
     isclose = comparison.isclose
     allclose = comparison.allclose
     equal = comparison.equal
@@ -166,6 +203,7 @@ class Methods(PythonProtocols):
     unique = counting.unique
     bincount = counting.bincount
     histogram = counting.histogram
+    histc = counting.histc
 
     inverse = matrices.inverse
     det = matrices.det
@@ -177,6 +215,8 @@ class Methods(PythonProtocols):
     bmm = products.bmm
     dot = products.dot
     outer = products.outer
+    addmm = products.addmm
+    cross = products.cross
 
     reshape = shapes.reshape
     view = shapes.view
@@ -192,7 +232,6 @@ class Methods(PythonProtocols):
     clone = shapes.clone
     contiguous = shapes.contiguous
 
-    split = joining.split
     chunk = joining.chunk
     unbind = joining.unbind
     narrow = joining.narrow
@@ -204,10 +243,25 @@ class Methods(PythonProtocols):
     triu = joining.triu
     diag = joining.diag
 
+    swapaxes = rearranging.swapaxes
+    movedim = rearranging.movedim
+    ravel = rearranging.ravel
+    unflatten = rearranging.unflatten
+    broadcast_to = rearranging.broadcast_to
+    tile = rearranging.tile
+    rot90 = rearranging.rot90
+    diagonal = rearranging.diagonal
+    unfold = rearranging.unfold
+
+    cumprod = sequences.cumprod
+    diff = sequences.diff
+    quantile = sequences.quantile
+
     gather = indexing.gather
     scatter = indexing.scatter
     scatter_add = indexing.scatter_add
     index_select = indexing.index_select
+    index_add = indexing.index_add
     nonzero = indexing.nonzero
     masked_select = indexing.masked_select
 
@@ -219,8 +273,24 @@ class Methods(PythonProtocols):
     copy_ = mutation.copy_
     uniform_ = mutation.uniform_
     normal_ = mutation.normal_
-    add_ = mutation.in_place(arithmetic.add)
-    sub_ = mutation.in_place(arithmetic.sub)
+    bernoulli_ = mutation.bernoulli_
+    random_ = mutation.random_
+    fill_diagonal_ = mutation.fill_diagonal_
+    squeeze_ = mutation.reshaping(shapes.squeeze)
+    unsqueeze_ = mutation.reshaping(shapes.unsqueeze)
+    transpose_ = mutation.reshaping(shapes.transpose)
+    t_ = mutation.reshaping(shapes.t)
+    lerp_ = mutation.in_place(shorthands.lerp)
+    addcmul_ = mutation.in_place(shorthands.addcmul)
+    addcdiv_ = mutation.in_place(shorthands.addcdiv)
+    scatter_add_ = mutation.in_place(indexing.scatter_add)
+    index_add_ = mutation.in_place(indexing.index_add)
+    tril_ = mutation.in_place(joining.tril)
+    triu_ = mutation.in_place(joining.triu)
+    round_ = mutation.in_place(piecewise.round)
+    floor_ = mutation.in_place(piecewise.floor)
+    add_ = mutation.scale_may_lead(mutation.in_place(arithmetic.add))
+    sub_ = mutation.scale_may_lead(mutation.in_place(arithmetic.sub))
     mul_ = mutation.in_place(arithmetic.mul)
     div_ = mutation.in_place(arithmetic.div)
     pow_ = mutation.in_place(arithmetic.pow)
@@ -238,7 +308,13 @@ class Methods(PythonProtocols):
     tanh_ = mutation.in_place(elementary.tanh)
     sigmoid_ = mutation.in_place(elementary.sigmoid)
 
-    clip = piecewise.clamp
+    # PyTorch's other spellings
+    clip, clip_, moveaxis, swapdims = clamp, clamp_, movedim, transpose
+    multiply, divide, true_divide, subtract, negative, absolute = mul, div, div, sub, neg, abs
+    arcsin, arccos, arctan, arctan2 = asin, acos, atan, atan2
+    arcsinh, arccosh, arctanh = asinh, acosh, atanh
+    greater, greater_equal, less, less_equal, not_equal = gt, ge, lt, le, ne
+
     to = conversion.to
 
     @property
@@ -255,13 +331,27 @@ class Methods(PythonProtocols):
         """This tensor where the condition holds, else `other`."""
         return piecewise.where(condition, self, other)
 
-    def cpu(self: Tensor) -> Tensor:
-        """The tensor on the CPU."""
-        return self.to("cpu")
+    def split(self: Tensor, split_size: Any, dim: builtins.int = 0) -> tuple[Tensor, ...]:
+        """Cut into views of one size (the last may be smaller), or of the listed sizes."""
+        return joining.split(self, split_size, dim)
 
-    def cuda(self: Tensor, device: Any = None, non_blocking: builtins.bool = False) -> Tensor:
+    def reshape_as(self: Tensor, other: Tensor) -> Tensor:
+        """`reshape(other.shape)`."""
+        return self.reshape(other.shape)
+
+    def cpu(self: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+        """The tensor on the CPU."""
+        return self.to("cpu", memory_format=memory_format)
+
+    def cuda(
+        self: Tensor,
+        device: Any = None,
+        non_blocking: builtins.bool = False,
+        memory_format: MemoryFormat | None = None,
+    ) -> Tensor:
         """The tensor on a GPU."""
-        return self if device is None and self.is_cuda else self.to(device or "cuda")
+        device = self.device if device is None and self.is_cuda else device or "cuda"
+        return self.to(device, memory_format=memory_format)
 
     def type(self: Tensor, dtype: Any = None, non_blocking: builtins.bool = False) -> Any:
         """The tensor with another dtype. With no argument, the older name of its dtype."""
@@ -279,20 +369,42 @@ class Methods(PythonProtocols):
         return self.to(other)
 
     def new_zeros(
-        self: Tensor, *size: creation.Sizes, **options: Unpack[creation.Options]
+        self: Tensor,
+        *sizes: creation.Sizes,
+        size: Sequence[builtins.int] | None = None,
+        **options: Unpack[creation.Options],
     ) -> Tensor:
         """`zeros`, with this tensor's dtype and device."""
-        return creation.zeros(*size, **creation.like(self, options))
+        return creation.zeros(*sizes, size=size, **creation.like(self, options))
 
     def new_ones(
-        self: Tensor, *size: creation.Sizes, **options: Unpack[creation.Options]
+        self: Tensor,
+        *sizes: creation.Sizes,
+        size: Sequence[builtins.int] | None = None,
+        **options: Unpack[creation.Options],
     ) -> Tensor:
         """`ones`, with this tensor's dtype and device."""
-        return creation.ones(*size, **creation.like(self, options))
+        return creation.ones(*sizes, size=size, **creation.like(self, options))
+
+    new_empty = new_zeros
+
+    def new_full(
+        self: Tensor,
+        size: Sequence[builtins.int],
+        fill_value: Any,
+        **options: Unpack[creation.Options],
+    ) -> Tensor:
+        """`full`, with this tensor's dtype and device."""
+        return creation.full(size, fill_value, **creation.like(self, options))
+
+    def new_tensor(self: Tensor, data: Any, **options: Unpack[creation.Options]) -> Tensor:
+        """`tensor`, with this tensor's dtype and device."""
+        return creation.tensor(data, **creation.like(self, options))
 
     half = _converter(dtypes.float16)
     float = _converter(dtypes.float32)
     double = _converter(dtypes.float64)
+    short = _converter(dtypes.int16)
     int = _converter(dtypes.int32)
     long = _converter(dtypes.int64)
     byte = _converter(dtypes.uint8)

@@ -86,12 +86,19 @@ def _refuse_a_bound(name: str, dim: object) -> None:
 
 
 @composite
-def max(a: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
+def max(
+    a: Tensor,
+    dim: int | Tensor | None = None,
+    keepdim: bool = False,
+    *,
+    other: Tensor | None = None,
+) -> Any:
     """The largest element; along a `dim`, the values and their indices; of two tensors, `maximum`.
 
     >>> mg.max(mg.tensor([[1, 9], [5, 2]]), dim=1)
     Ranked(values=tensor([9, 5]), indices=tensor([1, 0]))
     """
+    dim = dim if other is None else other
     if dim is None:
         return reductions.amax(a, keepdim=keepdim)
     _refuse_a_bound("max", dim)
@@ -101,12 +108,19 @@ def max(a: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> An
 
 
 @composite
-def min(a: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
+def min(
+    a: Tensor,
+    dim: int | Tensor | None = None,
+    keepdim: bool = False,
+    *,
+    other: Tensor | None = None,
+) -> Any:
     """The smallest element; along a `dim`, the values and their indices; of two tensors, `minimum`.
 
     >>> mg.min(mg.tensor([[1, 9], [5, 2]]))
     tensor(1)
     """
+    dim = dim if other is None else other
     if dim is None:
         return reductions.amin(a, keepdim=keepdim)
     _refuse_a_bound("min", dim)

@@ -1,6 +1,7 @@
 """The matrix product, and its special cases."""
 
 import math
+from collections.abc import Sequence
 
 from minigrad.engine.apply import composite, op
 from minigrad.engine.dispatch import dispatched
@@ -128,14 +129,14 @@ def bmm(a: Tensor, mat2: Tensor) -> Tensor:
 
 
 @composite
-def dot(a: Tensor, b: Tensor) -> Tensor:
+def dot(a: Tensor, tensor: Tensor) -> Tensor:
     """The sum of the products of two vectors' elements.
 
     >>> mg.dot(mg.tensor([1, 2]), mg.tensor([3, 4]))
     tensor(11)
     """
-    _require_rank("dot", 1, "vectors", a, b)
-    return matmul(a, b)
+    _require_rank("dot", 1, "vectors", a, tensor)
+    return matmul(a, tensor)
 
 
 @composite
@@ -148,3 +149,45 @@ def outer(a: Tensor, vec2: Tensor) -> Tensor:
     """
     _require_rank("outer", 1, "vectors", a, vec2)
     return a.unsqueeze(1) * vec2
+
+
+@composite
+def addmm(a: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """`beta * a + alpha * mat1 @ mat2`. With `beta=0`, `a` is not read.
+
+    >>> mg.addmm(mg.ones(1), mg.ones(1, 2), mg.ones(2, 1))
+    tensor([[3.]])
+    """
+    product = alpha * mm(mat1, mat2)
+    return product if beta == 0 else beta * a.expand(product.shape) + product
+
+
+@composite
+def cross(a: Tensor, b: Tensor, dim: int | None = None) -> Tensor:
+    """The cross product of vectors of length 3, which lie along `dim` or the first such axis.
+
+    >>> mg.cross(mg.tensor([1, 0, 0]), mg.tensor([0, 1, 0]))
+    tensor([0, 0, 1])
+    """
+    dim = [*a.shape, 3].index(3) if dim is None else dim
+    if a.ndim != b.ndim or dim >= a.ndim or not a.size(dim) == b.size(dim) == 3:
+        raise ShapeError(f"cross needs an axis of size 3 in {describe(a)} and {describe(b)}.")
+    return a.roll(-1, dim) * b.roll(1, dim) - a.roll(1, dim) * b.roll(-1, dim)
+
+
+@composite
+def tensordot(a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int]] = 2) -> Tensor:
+    """Multiply and sum over the last `dims` axes of `a` and the first of `b`, or over two lists.
+
+    >>> mg.tensordot(mg.ones(5, 2, 3), mg.ones(2, 3, 4)).shape
+    (5, 4)
+    """
+    left, right = (range(-dims, 0), range(dims)) if isinstance(dims, int) else dims
+    count = len(left)
+    rows, columns = a.movedim(left, range(-count, 0)), b.movedim(right, range(count))
+    outer, inner = rows.shape[: a.ndim - count], rows.shape[a.ndim - count :]
+    if inner != columns.shape[:count]:
+        raise ShapeError(f"tensordot's dims={dims} differ in {describe(a)} and {describe(b)}.")
+    rows = rows.reshape(math.prod(outer), math.prod(inner))
+    product = rows @ columns.reshape(math.prod(inner), math.prod(columns.shape[count:]))
+    return product.reshape(outer + columns.shape[count:])

@@ -11,6 +11,7 @@ from minigrad.engine import arrays, printing
 from minigrad.engine.graph import Version
 from minigrad.engine.tensor import Size, Tensor
 from minigrad.ops import axes
+from minigrad.ops.layouts import MemoryFormat, channels_last, contiguous_format
 from minigrad.runtime import backend, dtypes
 from minigrad.runtime.errors import DeviceError, DTypeError, GraphError, ShapeError
 from minigrad.runtime.observers import state
@@ -23,9 +24,15 @@ class PythonProtocols:
     __array_priority__ = 1000  # so that `array * tensor` is our op, not NumPy's
 
     def __init__(
-        self: Tensor, *data: Any, requires_grad: bool = False, label: str | None = None
+        self: Tensor,
+        *data: Any,
+        device: backend.DeviceLike = None,
+        requires_grad: bool = False,
+        label: str | None = None,
     ) -> None:
         self.array, self._version = arrays.from_sizes_or_data(data, dtypes.float32), Version()
+        if device is not None:
+            self.array = backend.move(self.array, backend.resolve(device))
         self.requires_grad = requires_grad
         if label is not None:
             self.node.label = str(label)
@@ -61,11 +68,17 @@ class PythonProtocols:
         return self.dtype.itemsize
 
     def is_floating_point(self: Tensor) -> bool:
-        """Whether the elements are floats."""
+        """Whether the elements are floats.
+
+        >>> mg.arange(2).is_floating_point()
+        False
+        """
         return self.dtype.kind == "f"
 
-    def is_contiguous(self: Tensor) -> bool:
+    def is_contiguous(self: Tensor, memory_format: MemoryFormat = contiguous_format) -> bool:
         """Whether the elements lie in memory row by row, with no gaps."""
+        if memory_format is channels_last:
+            return self.ndim == 4 and self.array.transpose(0, 2, 3, 1).flags.c_contiguous
         return self.array.flags.c_contiguous
 
     def stride(self: Tensor, dim: int | None = None) -> Any:
@@ -77,6 +90,13 @@ class PythonProtocols:
     def is_cuda(self: Tensor) -> bool:
         """Whether the tensor is on a GPU."""
         return backend.on_gpu(self.array)
+
+    @property
+    def is_cpu(self: Tensor) -> bool:
+        """Whether the tensor is on the CPU."""
+        return not self.is_cuda
+
+    is_xpu = is_mps = is_meta = is_sparse = False  # PyTorch's other devices and layouts
 
     def __len__(self: Tensor) -> int:
         if self.ndim == 0:

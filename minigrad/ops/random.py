@@ -6,7 +6,7 @@ import os
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, cast
 
 import numpy as np
 
@@ -92,6 +92,25 @@ def manual_seed(seed: int) -> Generator:
     return default_generator.manual_seed(seed)
 
 
+def seed() -> int:
+    """Start the default generator again from an unpredictable seed, and return that seed.
+
+    >>> mg.seed() == mg.initial_seed()
+    True
+    """
+    return default_generator.seed()
+
+
+def initial_seed() -> int:
+    """The seed that the default generator started from.
+
+    >>> _ = mg.manual_seed(7)
+    >>> mg.initial_seed()
+    7
+    """
+    return default_generator.initial_seed()
+
+
 def get_rng_state() -> Tensor:
     """The state of the default generator, to keep in a checkpoint.
 
@@ -174,7 +193,7 @@ def rand_like(
     (2, 3)
     """
     options = like(input, options)
-    return laid_out_like(input, rand(input.shape, generator=generator, **options))
+    return laid_out_like(input, rand(input.shape, generator=generator, **options), options)
 
 
 def randn_like(
@@ -186,7 +205,7 @@ def randn_like(
     (2, 3)
     """
     options = like(input, options)
-    return laid_out_like(input, randn(input.shape, generator=generator, **options))
+    return laid_out_like(input, randn(input.shape, generator=generator, **options), options)
 
 
 def normal(
@@ -249,12 +268,29 @@ def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Op
     return finish(order.astype(chosen_dtype(options, dtypes.int64)), options)
 
 
-def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
-    """A 1 with each element's probability, else a 0.
+def randint_like(
+    input: Tensor, *bounds: int, generator: Generator | None = None, **options: Any
+) -> Tensor:
+    """`randint(low=0, high)`, with the shape, dtype and device of another tensor.
+
+    >>> mg.randint_like(mg.zeros(2), 3, 4)
+    tensor([3., 3.])
+    """
+    named = {name: options.pop(name) for name in ("low", "high") if name in options}
+    given = like(input, cast(Options, options))
+    return randint(*bounds, size=input.shape, generator=generator, **named, **given)
+
+
+def bernoulli(
+    input: Tensor, p: float | None = None, *, generator: Generator | None = None
+) -> Tensor:
+    """A 1 with each element's probability, or with `p` if that is given, else a 0.
 
     >>> mg.bernoulli(mg.tensor([0.0, 1.0]))
     tensor([0., 1.])
     """
+    if p is not None:
+        return bernoulli(input.new_full(input.shape, p, dtype="f8"), generator=generator).to(input)
     require_floats("bernoulli", input)
     if not ((input >= 0) & (input <= 1)).all():
         raise ValueError(f"bernoulli needs probabilities from 0 to 1 in {describe(input)}.")

@@ -12,6 +12,7 @@ from minigrad.engine.op import Rule
 from minigrad.engine.samples import Sample
 from minigrad.engine.tensor import Tensor
 from minigrad.ops import axes
+from minigrad.ops.layouts import MemoryFormat, contiguous_format, preserve_format
 from minigrad.runtime.backend import Array, Shape
 from minigrad.runtime.errors import ShapeError
 from minigrad.runtime.provenance import describe
@@ -53,14 +54,18 @@ def _permute(a: Array, dims: Shape) -> Array:
 
 
 @op(a=Rule(lambda g: g, "{g}"), samples=[Sample((2, 3))])
-def clone(a: Array) -> Array:
+def _clone(a: Array) -> Array:
+    return a.copy("K")
+
+
+def clone(input: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
     """A copy with memory of its own. It stays in the graph.
 
     >>> x = mg.ones(2)
     >>> x.clone().zero_(), x
     (tensor([0., 0.]), tensor([1., 1.]))
     """
-    return a.copy("K")
+    return contiguous(_clone(input), memory_format or preserve_format)
 
 
 @op(a=Rule(lambda g: g, "{g}"), samples=[Sample((2, 3))], is_contiguous=True)
@@ -68,13 +73,18 @@ def _contiguous(a: Array) -> Array:
     return a.copy()
 
 
-def contiguous(a: Tensor) -> Tensor:
+def contiguous(a: Tensor, memory_format: MemoryFormat = contiguous_format) -> Tensor:
     """The tensor with its elements row by row in memory: itself, or else a copy.
 
     >>> mg.ones(2, 3).T.contiguous().is_contiguous()
     True
     """
-    return a if a.is_contiguous() else _contiguous(a)
+    if memory_format is preserve_format or a.is_contiguous(memory_format):
+        return a
+    if memory_format is contiguous_format:
+        return _contiguous(a)
+    order = memory_format.order(a)
+    return _permute(_contiguous(_permute(a, order)), inverse(order))
 
 
 @composite
@@ -175,15 +185,15 @@ def transpose(a: Tensor, dim0: int, dim1: int) -> Tensor:
     return _transpose(a, dim0, dim1) if a.ndim else _reshape(a, ())
 
 
-def t(a: Tensor) -> Tensor:
+def t(input: Tensor) -> Tensor:
     """Swap a matrix's rows and columns.
 
     >>> mg.t(mg.zeros(2, 3)).shape
     (3, 2)
     """
-    if a.ndim > 2:
-        raise ShapeError(f"t() is for matrices. For {describe(a)}, use transpose(dim0, dim1).")
-    return transpose(a, 0, -1)
+    if input.ndim > 2:
+        raise ShapeError(f"t() is for matrices. For {describe(input)}, use transpose(dim0, dim1).")
+    return transpose(input, 0, -1)
 
 
 @composite

@@ -3,17 +3,22 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from minigrad.engine.apply import composite, op
 from minigrad.engine.op import Rule
 from minigrad.engine.operands import require_floats
 from minigrad.engine.tensor import Tensor
 from minigrad.ops import axes
 from minigrad.ops.axes import Dims
+from minigrad.ops.joining import cat
 from minigrad.ops.piecewise import where
 from minigrad.ops.reductions import REDUCING, spread
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array, Shape
 from minigrad.runtime.dtypes import float16
+from minigrad.runtime.errors import ShapeError
+from minigrad.runtime.provenance import describe
 
 
 def count(shape: Shape, dim: Shape) -> int:
@@ -115,12 +120,29 @@ def std_mean(
 
 
 @composite
+def var_mean(
+    a: Tensor,
+    dim: Dims = None,
+    unbiased: bool = True,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """`var` and `mean` together.
+
+    >>> mg.var_mean(mg.tensor([1.0, 3.0]))
+    (tensor(2.), tensor(2.))
+    """
+    center = mean(a, None if isinstance(dim, bool) else dim, keepdim)
+    return var(a, dim, unbiased, keepdim, correction=correction), center
+
+
+@composite
 def norm(
     a: Tensor,
     p: float | str | None = "fro",
     dim: Dims = None,
     keepdim: bool = False,
-    *,
     dtype: Any = None,
 ) -> Tensor:
     """The length `sum(|a| ** p) ** (1 / p)`; by default the ordinary one, with `p` 2.
@@ -143,3 +165,29 @@ def norm(
     if p == 1:
         return abs(a).sum(dim, keepdim)
     return _root((_root(abs(a), 1 / p) if 0 < p < 1 else abs(a) ** p).sum(dim, keepdim), p)
+
+
+@composite
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str | None = None) -> Tensor:
+    """The distance from each row of `x1` to each row of `x2`. `compute_mode` is a speed hint.
+
+    >>> mg.cdist(mg.zeros(1, 2), mg.tensor([[3.0, 4.0]]))
+    tensor([[5.]])
+    """
+    if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1]:
+        raise ShapeError(f"cdist needs rows of one length in {describe(x1)} and {describe(x2)}.")
+    # A few rows at a time, since all differences at once may not fit in memory.
+    parts = x1.split(max(2**22 // max(x2.numel(), 1), 1), -2)
+    return cat([norm(part.unsqueeze(-2) - x2.unsqueeze(-3), p, -1) for part in parts], -2)
+
+
+@composite
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    """The cosine of the angle between the vectors that lie along `dim`.
+
+    >>> mg.cosine_similarity(mg.tensor([[2.0, 0.0]]), mg.tensor([[3.0, 4.0]]))
+    tensor([0.6000])
+    """
+    shape = np.broadcast_shapes(x1.shape, x2.shape)
+    x1, x2 = (x / norm(x.expand(shape), 2, dim, True).clamp(min=eps) for x in (x1, x2))
+    return (x1 * x2).sum(dim)

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
@@ -10,11 +11,14 @@ from minigrad.engine import Tensor
 from minigrad.runtime import backend
 from minigrad.runtime.hooks import Hooks, RemovableHandle
 from minigrad.runtime.observers import state as thread_state
-from minigrad.runtime.provenance import describe
+from minigrad.runtime.provenance import describe, next_id
 
 Group: TypeAlias = dict[str, Any]  # "params", and the options that apply to them
 Params: TypeAlias = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
 StepHook: TypeAlias = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
+
+# Every optimizer, oldest first, so that `minigrad run --watch` finds those of a script.
+alive: weakref.WeakValueDictionary[int, "Optimizer"] = weakref.WeakValueDictionary()
 
 
 class Optimizer:
@@ -57,6 +61,7 @@ class Optimizer:
             )
         for group in given if isinstance(given[0], dict) else [{"params": given}]:
             self.add_param_group(group)
+        alive[next_id()] = self
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)

@@ -4,7 +4,7 @@ A picture is a Pillow image or a `(..., channels, height, width)` tensor. A rand
 once for each call, from the generator that `mg.manual_seed` sets.
 """
 
-from minigrad.runtime import exports
+from minigrad.runtime import exports, pytorch_names
 from minigrad.transforms import functional as functional
 from minigrad.transforms.basic import Compose as Compose
 from minigrad.transforms.basic import ConvertImageDtype as ConvertImageDtype
@@ -28,3 +28,4 @@ from minigrad.transforms.warping import RandomAffine as RandomAffine
 from minigrad.transforms.warping import RandomRotation as RandomRotation
 
 exports.set_all(globals(), "functional")
+__getattr__ = pytorch_names.module_getattr("torchvision.transforms", "v2")

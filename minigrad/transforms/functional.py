@@ -3,7 +3,7 @@
 from typing import Any
 
 from minigrad.engine.tensor import Tensor
-from minigrad.runtime import dtypes
+from minigrad.runtime import dtypes, pytorch_names
 from minigrad.transforms import basic, color, cropping, pictures, resizing
 from minigrad.transforms.pictures import InterpolationMode, Numbers, Picture, Size
 from minigrad.transforms.warping import affine, rotate
@@ -33,6 +33,7 @@ __all__ = [
     "to_tensor",
     "vflip",
 ]
+__getattr__ = pytorch_names.module_getattr("torchvision.transforms.functional")
 
 
 def to_tensor(pic: Picture) -> Tensor:

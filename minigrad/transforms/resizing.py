@@ -1,13 +1,11 @@
-"""Resize a picture. A new pixel is a weighted sum of old ones, so for tensors it is two matmuls."""
+"""Resize a picture: with Pillow, or for tensors with `F.interpolate`."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from minigrad.engine.tensor import Tensor
-from minigrad.runtime.backend import Array
+from minigrad.nn.resizing import interpolate, nearest
 from minigrad.transforms.cropping import crop
 from minigrad.transforms.pictures import (
     PILLOW_FILTERS,
@@ -15,7 +13,6 @@ from minigrad.transforms.pictures import (
     Picture,
     Size,
     as_floats,
-    beside,
     height_and_width,
     restore_dtype,
     size_of,
@@ -59,13 +56,14 @@ class Resize:
             return picture.resize((width, height), PILLOW_FILTERS[mode])
         rows, columns = size_of(picture)
         if mode.startswith("nearest"):
-            return picture[..., nearest(rows, height, mode)[:, None], nearest(columns, width, mode)]
+            down = nearest(rows, height, rows / height, mode)
+            return picture[..., down[:, None], nearest(columns, width, columns / width, mode)]
         if mode not in ("bilinear", "bicubic"):
             raise ValueError(f"{mode} is for Pillow images. Put Resize before ToTensor.")
         pixels = as_floats(picture)
-        down = beside(pixels, weights(rows, height, mode, bool(self.antialias)))
-        across = beside(pixels, weights(columns, width, mode, bool(self.antialias)).T)
-        return restore_dtype(down @ pixels @ across, picture)
+        images = pixels.reshape(-1, 1, rows, columns)
+        resized = interpolate(images, (height, width), mode=mode, antialias=bool(self.antialias))
+        return restore_dtype(resized.reshape(*pixels.shape[:-2], height, width), picture)
 
     def _new_size(self, height: int, width: int) -> tuple[int, int]:
         if isinstance(self.size, Sequence) and len(self.size) == 2:
@@ -75,36 +73,6 @@ class Resize:
         if self.max_size is not None and long > self.max_size:
             short, long = max(self.max_size * short // long, 1), self.max_size
         return (long, short) if width <= height else (short, long)
-
-
-def nearest(old: int, new: int, mode: str) -> Array:
-    """Plain "nearest" looks at a pixel's edge and not its centre, in float32, as PyTorch does."""
-    places = np.arange(new, dtype=np.float32) + (0.5 if mode == "nearest-exact" else 0)
-    return np.minimum((places * (old / new)).astype(np.int64), old - 1)
-
-
-def weights(old: int, new: int, mode: str, antialias: bool) -> Array:
-    """The `(new, old)` matrix of how much each old pixel adds to each new one, along one axis."""
-    centres = (np.arange(new)[:, None] + 0.5) * old / new
-    distances = np.abs(np.arange(-2, old + 2) + 0.5 - centres)  # with two pixels past each end
-    if antialias:
-        distances /= max(old / new, 1)  # a wider filter, so that no old pixel is passed over
-    if mode == "bilinear":
-        matrix = np.maximum(1 - distances, 0)
-    else:
-        matrix = cubic(distances, -0.5 if antialias else -0.75)
-    inside = matrix[:, 2:-2]
-    if not antialias:  # past its ends, the picture repeats its edge
-        inside[:, 0] += matrix[:, :2].sum(axis=1)
-        inside[:, -1] += matrix[:, -2:].sum(axis=1)
-    return inside / inside.sum(axis=1, keepdims=True)
-
-
-def cubic(d: Array, slope: float) -> Array:
-    """Keys' cubic: 1 at distance 0, and 0 at 1 and from 2 on. `slope` is its slope at 1."""
-    near = (slope + 2) * d**3 - (slope + 3) * d**2 + 1
-    far = slope * (d - 1) * (d - 2) ** 2
-    return np.where(d < 1, near, np.where(d < 2, far, 0))
 
 
 @dataclass(eq=False)

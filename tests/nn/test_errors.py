@@ -61,7 +61,7 @@ MISTAKES = [
     ("nn.init.dirac_", AttributeError, "minigrad does not have"),
     ("nn.utils.weight_norm", AttributeError, "minigrad does not have"),
     # Options
-    ("nn.MSELoss(size_average=False)", TypeError, "reduction='sum'"),
+    ("nn.MSELoss('sum')", TypeError, "reduction='sum'"),
     ("nn.MSELoss(reduction='avg')", ValueError, "'mean', 'sum', 'none'"),
     ("F.cross_entropy(ones(2, 3), labels(2), reduction='avg')", ValueError, "'mean'"),
     ("nn.Embedding(3, 2, sparse=True)", ValueError, "no sparse gradients"),
@@ -105,7 +105,7 @@ MISTAKES = [
     ("F.silu(np.ones(2))", mg.DTypeError, "mg.tensor(...)"),
     ("F.one_hot(labels(0))", mg.ShapeError, "Pass num_classes"),
     ("F.interpolate(ones(1, 2, 2), 4, mode='bilinear')", mg.ShapeError, "(N, C, H, W)"),
-    ("F.interpolate(ones(1, 1, 2, 2), 4, mode='bicubic')", ValueError, "'bilinear'"),
+    ("F.interpolate(ones(1, 1, 2, 2), 4, mode='cubic')", ValueError, "'bilinear'"),
     ("nn.utils.rnn.pack_padded_sequence(ones(2, 5), [5, 3])", mg.ShapeError, "batch_first=False"),
     ("nn.utils.rnn.pack_padded_sequence(ones(5, 2), [3, 5])", ValueError, "enforce_sorted=False"),
     # Losses

@@ -34,6 +34,15 @@ ELEMENTWISE = """
     x.tan(); x.clone().exp_(); p.clone().sqrt_(); x.clone().sigmoid_(); x.masked_select(y > 0)
     m.add(x.detach(), 1, out=m.zeros_like(x)); m.exp(x.detach(), out=m.zeros_like(x))
     x.double(); x.long(); x.bool(); x.to(m.int32); x.type(m.int64); x.long().type_as(y)
+    x.sinh(); x.cosh(); x.tanh().asin(); x.tanh().arccos(); x.atan(); x.atan2(y); x.asinh()
+    (p + 1).acosh(); (p / 3).atanh(); x.deg2rad(); x.rad2deg(); x.exp2(); (p / 3).logit()
+    x.detach().logit(0.1); x.logaddexp(y.sum()); x.trunc(); x.frac(); (9 * x).fmod(-p)
+    x.lerp(y, 0.3); x.clone().lerp_(y, p); x.addcmul(y, p, value=2); x.clone().addcdiv_(y, p)
+    (x.detach().log() / y.detach().round()).nan_to_num(1, 2); m.multiply(x, y); x.divide(p)
+    x.subtract(y); m.less(x, y); m.logical_xor(x.relu(), y > 0); m.bitwise_or(x.long(), 6)
+    (9 * x).long() << 2; 64 >> p.long(); x.to(m.float32, False, True).detach(); x.max(other=y)
+    x.new_tensor([1, 2]); x.new_full((2,), 3); x.is_xpu; x.bernoulli(1.0).detach()
+    x.clone().add_(-0.5, y)
 """
 REDUCING = """
     x.sum(); x.sum(d); x.sum(d, True); x.sum((0, -1)); x.sum(axis=d, keepdims=True); x.mean()
@@ -52,6 +61,12 @@ REDUCING = """
     x.softmax(d); x.log_softmax(d); x.detach().round().unique()
     x.detach().round().unique(return_inverse=True, return_counts=True)
     x.detach().sign().unique(dim=d, return_counts=True); x.round().amax(d); x.round().max(d)
+    x.cumprod(d); x.round().cumprod(d); (x > 0).cumprod(d); x.diff(dim=d); x.diff(2, d, y, p)
+    x.quantile(0.3); x.quantile(x.new_tensor([0.2, 1]), d, True); m.var_mean(x, d)
+    x.quantile(0.4, d, interpolation="midpoint"); x.quantile(0.6, interpolation="nearest")
+    m.bucketize(x.round(), x.new_tensor([-1, 0, 0.5]), right=True); x.detach().histc(3, -1, 1)
+    p[1:].long().bincount(y.detach()[1:] + x.detach()[1], 3); m.cosine_similarity(x, y, d)
+    m.histogram(x.detach().cpu(), 3, weight=p.detach().cpu())[0].to(x.device)
 """
 REARRANGING = """
     x.reshape(-1); x.reshape((1, -1)); x.view(-1, 2); x.view(x.shape); x.view_as(y.flatten())
@@ -66,6 +81,15 @@ REARRANGING = """
     x.split([1, 0, 2], d); x.chunk(3, d); x.chunk(2); x.unbind(d); list(x); x.tril(); x.triu()
     x.tril(-1); x.triu(2); (x > 0).tril(); x.diag(); x.diag(-1); x.diag(2); x.clone()
     x.transpose(0, d).contiguous(); m.meshgrid(x, y[:2], indexing="xy"); (x > 0).nonzero()
+    m.swapaxes(x, 0, d); x.movedim(d, -1); x.moveaxis((0, -1), (1, 0)); x.ravel(); x.tile(2)
+    x.unflatten(d, (2, -1)); x.broadcast_to((2, *x.shape)); m.column_stack([x, y]); x.rot90()
+    x.rot90(-1, (-1, 0)); x.diagonal(); x.diagonal(-1, -1, d); x.unfold(d, 2, 1); x.unfold(d, 1, 3)
+    x.reshape_as(y.flatten()); x.clone().unsqueeze_(d); x.clone().squeeze_(); x.clone().t_()
+    x.clone().transpose_(0, d).mul_(2); x.mT[:2, :2].mm(y[:2, :2]).fill_diagonal_(2)
+    x.index_add(d, (y > 0).long().sum(-1).flatten()[:1] * 0, p.narrow(d, 0, 1), alpha=2)
+    x[None].contiguous(memory_format=m.channels_last).stride()[1:]
+    x.mT.clone(memory_format=m.contiguous_format).is_contiguous()
+    m.ones_like(x.mT, memory_format=m.contiguous_format).is_contiguous()
 """
 INDEXING = """
     x[0]; x[-1]; x[...]; x[()]; x[None]; x[1:]; x[::2]; x[:, 0]; x[..., -1]; x[None, ..., None]
@@ -87,6 +111,8 @@ MULTIPLYING = """
     m.einsum("bij,bkj->bki", [x, y]); m.einsum("i,j", x, y); m.einsum("ij,kj,kl->li", x, y, p)
     m.einsum("...ij,...kj->...ik", x, y[:1]); m.einsum("ij,ij->i", x, y[:, :1])
     m.einsum("iji->j", x[..., :2]); m.einsum(",->", x, y); m.einsum("b...,c...->bc", x, y)
+    m.addmm(p[:, :1], x, y.T, beta=2, alpha=3); m.cross(x, y); x.cross(y, d); m.tensordot(x, y, 0)
+    m.tensordot(x, y, ([d], [d])); m.tensordot(x, y); m.cdist(x.detach(), y.detach()[..., 1:, :], 1)
 """
 
 
@@ -187,6 +213,8 @@ MAKING = """
     m.tensor([m.ones(1), m.zeros(1)]); m.ones(1).type('torch.DoubleTensor'); m.BoolTensor([1, 0])
     m.rand(2, dtype=m.half) * 0; m.randn(2, dtype=m.half).abs() * 0; m.ones(70000).half().mean()
     isinstance(m.ones(1), m.FloatTensor); isinstance(m.ones(1), m.LongTensor)
+    m.range(0, 10); m.range(1, 2, 0.3); m.logspace(-1, 2, 4, 2); m.randint_like(m.eye(2), 3, 4)
+    m.randint_like(m.eye(2), high=1); m.eye(2).random_(1); m.eye(2).bernoulli_(1)
 """
 
 
@@ -246,3 +274,33 @@ def test_a_singular_matrix_is_the_same_error_on_every_device(device):
     with pytest.raises(mg.ShapeError, match="singular"):
         mg.autograd.grad(singular.det(), singular)[0].tolist()
     assert mg.full((1, 1), mg.nan, device=device).inverse().isnan()
+
+
+def test_views_taken_before_a_change_of_shape_follow_later_writes():
+    def function(m, x, y):
+        whole = x * 1
+        row, part = whole[1], whole[:, 1:]
+        whole.unsqueeze_(0).transpose_(1, 2).mul_(y.T)
+        part.t_()[0].add_(y[:, 0])
+        return whole, row, part
+
+    parity.check(function, *np.random.default_rng(0).normal(size=(2, 2, 3)))
+
+
+def test_a_write_that_would_not_reach_its_source_is_refused():
+    x, leaf = mg.ones(2, 2), mg.ones(2, requires_grad=True)
+    for attempt in (x.diagonal().zero_, x.unfold(0, 1, 1).zero_, lambda: leaf.unsqueeze_(0)):
+        with pytest.raises(mg.GraphError, match="in place"):
+            attempt()
+
+
+@pytest.mark.parametrize(
+    "options", [{"precision": 2}, {"sci_mode": True}, {"threshold": 4, "edgeitems": 1}], ids=str
+)
+def test_print_options(options):
+    printed = []
+    for library in (mg, torch):
+        library.set_printoptions(**options)
+        printed.append(repr(library.arange(1, 7) / 7).replace(" ", ""))
+        library.set_printoptions(profile="default")
+    assert printed[0] == printed[1]

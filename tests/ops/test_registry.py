@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
+import minigrad.linalg  # its ops are declared on import
 from minigrad.engine.apply import all_ops
 from minigrad.engine.backward import differentiate
 from minigrad.engine.samples import Uniform
@@ -29,7 +30,8 @@ def arrays_for(op, sample, dtype=np.float64):
         if isinstance(item, Uniform):
             arrays[position] = np.asarray(rng.uniform(item.low, item.high, item.shape), dtype)
         elif isinstance(item, list) and op.parameter(position) != "ends":
-            arrays[position] = np.array(item)
+            array = np.array(item)
+            arrays[position] = array.astype(dtype) if array.dtype.kind == "f" else array
     return arrays
 
 

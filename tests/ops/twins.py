@@ -25,7 +25,31 @@ def fold(a, kernel, stride, dilation, shape):
     return a.new_zeros(shape).flatten().index_add(0, positions, a.flatten()).reshape(shape)
 
 
+def eigh(a):
+    values, vectors = torch.linalg.eigh((a + a.mT) / 2)
+    signs = like_numpy(vectors, np.linalg.eigh((a + a.mT).detach().numpy() / 2)[1])
+    return torch.cat([values[..., None, :], vectors * signs], -2)
+
+
+def svd(a):
+    u, s, vh = torch.linalg.svd(a, False)
+    signs = like_numpy(u, np.linalg.svd(a.detach().numpy(), False)[0])
+    return torch.cat([s[..., None, :], vh.mT * signs, u * signs], -2)
+
+
+def like_numpy(vectors, theirs):
+    """The sign of each vector is LAPACK's choice, and the two libraries bring their own."""
+    return (vectors.detach() * torch.tensor(theirs)).sum(-2, keepdim=True).sign()
+
+
 TWINS = {
+    "solve": torch.linalg.solve,
+    "log_abs_det": lambda a: torch.linalg.slogdet(a)[1],
+    "pinv": lambda a, rtol: torch.linalg.pinv(a, rtol=rtol),
+    "cholesky": lambda a: torch.linalg.cholesky((a + a.mT) / 2),
+    "eigh": eigh,
+    "qr": lambda a: torch.linalg.qr(a).Q,
+    "svd": svd,
     "unfold": unfold,
     "fold": fold,
     "log_loss": lambda p, y: -(y * p.log() + (1 - y) * (1 - p).log()),

@@ -16,6 +16,23 @@ CHOICES = {
     "ExponentialLR": {"gamma": [0.9, 1.1]},
     "CosineAnnealingLR": {"T_max": [1, 5, 7, 24, 100], "eta_min": [0, 0.01]},
     "LambdaLR": {"lr_lambda": [lambda t: 1 / (1 + t), [lambda t: t / 9, lambda t: np.cos(t) ** 2]]},
+    "MultiStepLR": {"milestones": [[0, 3], [9, 4, 12, 12]], "gamma": [0.5]},
+    "LinearLR": {"start_factor": [0.1, 1], "end_factor": [0, 0.7], "total_iters": [1, 15]},
+    "ConstantLR": {"factor": [0.4], "total_iters": [1, 12]},
+    "PolynomialLR": {"total_iters": [3, 15], "power": [1, 2.5]},
+    "MultiplicativeLR": {"lr_lambda": [lambda t: 1 - t / 50]},
+    "CosineAnnealingWarmRestarts": {"T_0": [1, 7], "T_mult": [2, 1], "eta_min": [0.01]},
+    "CyclicLR": {
+        "base_lr": [[0.01, 0.02]],
+        "max_lr": [0.3],
+        "step_size_up": [3],
+        "step_size_down": [None, 5],
+        "mode": ["triangular", "triangular2", "exp_range"],
+        "gamma": [0.9],
+        "scale_fn": [None, lambda x: 1 / (1 + x)],
+        "scale_mode": ["cycle", "iterations"],
+        "cycle_momentum": [False, True],
+    },
     "OneCycleLR": {
         "max_lr": [0.5, [0.5, 2.0]],
         "total_steps": [STEPS, 100],
@@ -37,6 +54,10 @@ CHOICES = {
         "min_lr": [0, [0.01, 0.2]],
         "eps": [1e-8, 0.02],
     },
+}
+COMBINED = {
+    "SequentialLR": lambda kinds, optimizer, parts: kinds.SequentialLR(optimizer, parts, [5, 13]),
+    "ChainedScheduler": lambda kinds, optimizer, parts: kinds.ChainedScheduler(parts),
 }
 METRICS = np.random.default_rng(0).normal(size=STEPS).cumsum() + 2
 
@@ -71,7 +92,24 @@ def run(scheduler, steps, meddle=False):
 
 
 def test_every_scheduler_is_tested():
-    assert set(lr_scheduler.__all__) == {*CHOICES, "LRScheduler"}
+    assert set(lr_scheduler.__all__) == {*CHOICES, *COMBINED, "LRScheduler"}
+
+
+@pytest.mark.parametrize("name", COMBINED)
+def test_combined_schedulers_follow_pytorch_and_resume(name, tmp_path):
+    def combined(library):
+        optimizer, kinds = new_optimizer(library), library.optim.lr_scheduler
+        warmup, decay = kinds.LinearLR(optimizer, 0.1), kinds.CosineAnnealingLR(optimizer, 9)
+        return COMBINED[name](kinds, optimizer, [warmup, decay, kinds.StepLR(optimizer, 3)])
+
+    first, second = combined(mg), combined(mg)
+    rows = run(first, range(9))
+    mg.save([first.optimizer.state_dict(), first.state_dict()], tmp_path / "schedule.json")
+    saved = mg.load(tmp_path / "schedule.json")
+    second.optimizer.load_state_dict(saved[0])
+    second.load_state_dict(saved[1])
+    expected = run(combined(needs.module("torch")), range(STEPS))
+    np.testing.assert_allclose(rows + run(second, range(9, STEPS)), expected, 1e-9, 1e-15)
 
 
 @each_scheduler
@@ -176,7 +214,6 @@ def test_stepping_before_the_optimizer_warns():
         (lambda o: lr_scheduler.OneCycleLR(o, 1, 9), ValueError, "cycle_momentum=False"),
         (lambda o: lr_scheduler.ReduceLROnPlateau(o, "low"), ValueError, "'min' or 'max'"),
         (lambda o: lr_scheduler.ReduceLROnPlateau(o, factor=2), ValueError, "factor"),
-        (lambda o: lr_scheduler.CyclicLR, AttributeError, "minigrad does not have"),
     ],
 )
 def test_mistakes_are_explained(make, error, message):

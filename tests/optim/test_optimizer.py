@@ -185,7 +185,7 @@ def test_state_follows_a_model_that_moves(device):
         (lambda w: optim.Adadelta([w], rho=1.5), ValueError, "rho"),
         (lambda w: optim.Adagrad([w], initial_accumulator_value=-1), ValueError, "0 or more"),
         (lambda w: optim.Optimizer([w], {}).step(), NotImplementedError, "step"),
-        (lambda w: optim.LBFGS, AttributeError, "PyTorch that minigrad does not have"),
+        (lambda w: optim.Rprop, AttributeError, "PyTorch that minigrad does not have"),
     ],
 )
 def test_mistakes_are_explained(make, error, message):

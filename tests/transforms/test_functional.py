@@ -58,3 +58,12 @@ def test_half_a_pixel_outside_is_half_black_unless_a_fill_fades_it_again():
         return TF.affine(mg.ones(1, 1, 2), 0, (0.5, 0), 1, 0, 2, fill).flatten().tolist()
 
     assert (shifted(None), shifted(0)) == ([0.5, 1], [0.25, 1])
+
+
+def test_v2_makes_the_tensor_that_to_tensor_makes():
+    from minigrad.transforms import v2
+
+    pixels = np.random.default_rng(0).integers(256, size=(4, 5, 3), dtype=np.uint8)
+    convert = v2.Compose([v2.ToImage(), v2.ToDtype(mg.float32, scale=True)])
+    for picture in (pixels, v2.ToPILImage()(pixels)):
+        np.testing.assert_allclose(convert(picture), pixels.transpose(2, 0, 1) / 255, 1e-6)

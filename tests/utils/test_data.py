@@ -232,7 +232,6 @@ def test_a_batch_costs_a_few_calls_whatever_its_size_and_no_wait(standin):
         (lambda: DataLoader(range(3), None, drop_last=True), ValueError, "needs a batch_size"),
         (lambda: DataLoader(range(3), shuffle=True, sampler=[0]), ValueError, "sampler"),
         (lambda: DataLoader(range(3), 2, batch_sampler=[[0]]), ValueError, "batch_sampler"),
-        (lambda: DataLoader(range(3), timeout=5), TypeError, "timeout"),
         (lambda: DataLoader(range(3))[0], TypeError, r"next\(iter\(loader"),
         (lambda: DataLoader(Dataset()), TypeError, "__len__"),
         (lambda: DataLoader(zip("a", "b", strict=True)), TypeError, r"list\(\.\.\.\)"),

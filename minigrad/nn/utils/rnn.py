@@ -17,10 +17,12 @@ from minigrad.nn.padding import pad_borders
 from minigrad.ops import axes
 from minigrad.ops.creation import tensor
 from minigrad.ops.joining import stack
+from minigrad.runtime import pytorch_names
 from minigrad.runtime.backend import Array
 from minigrad.runtime.errors import ShapeError
 
 __all__ = ["PackedSequence", "pack_padded_sequence", "pad_packed_sequence", "pad_sequence"]
+__getattr__ = pytorch_names.module_getattr("torch.nn.utils.rnn")
 
 
 class PackedSequence(NamedTuple):
@@ -103,7 +105,7 @@ def pack_padded_sequence(
     ((7, 8), (1, 2, 8))
     """
     require_tensor("pack_padded_sequence", input)
-    given = lengths.long().tolist() if isinstance(lengths, Tensor) else lengths
+    given = lengths.long().tolist() if isinstance(lengths, Tensor) else list(lengths)
     sizes = np.array(axes.sizes([given]), dtype=np.int64)
     steps, batch = input.shape[:2][:: -1 if batch_first else 1] if input.ndim > 1 else (0, 0)
     if not (0 < len(sizes) == batch and sizes.min() >= 1 and sizes.max() <= steps):

@@ -1,19 +1,18 @@
 """`DataLoader`: choose an order, cut it into batches, and fetch each."""
 
 import contextlib
-import itertools
-import numbers
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
 from minigrad.engine.tensor import Tensor
-from minigrad.ops.random import Generator, randperm
+from minigrad.ops.random import Generator
 from minigrad.runtime import backend
 from minigrad.runtime.backend import Array
 from minigrad.utils.data.collate import convert, default_collate
-from minigrad.utils.data.dataset import Subset, TensorDataset
+from minigrad.utils.data.dataset import IterableDataset, Subset, TensorDataset
+from minigrad.utils.data.sampler import BatchSampler, RandomSampler, SequentialSampler
 
 
 class DataLoader:
@@ -24,9 +23,8 @@ class DataLoader:
     of examples into a batch. For an order of your own, `sampler` is an iterable of indices and
     `batch_sampler` one of lists of indices. With `batch_size=None`, examples come one by one.
 
-    A batch is on the device of the data. PyTorch's speed hints (`num_workers`, `pin_memory`,
-    `prefetch_factor`, `persistent_workers`) are accepted and change nothing. There are no worker
-    processes, so `worker_init_fn` is never called.
+    A batch is on the device of the data. PyTorch's options for workers and for pinned memory are
+    accepted and change nothing. There are no worker processes, so `worker_init_fn` is never called.
 
     >>> from minigrad.utils.data import DataLoader, TensorDataset
     >>> list(DataLoader(TensorDataset(mg.arange(5)), batch_size=3))
@@ -44,14 +42,25 @@ class DataLoader:
         collate_fn: Callable[[Any], Any] | None = None,
         pin_memory: bool = False,
         drop_last: bool = False,
-        *,
+        timeout: float = 0,
         worker_init_fn: Callable[[int], object] | None = None,
+        multiprocessing_context: object = None,
         generator: Generator | None = None,
+        *,
         prefetch_factor: int | None = None,
         persistent_workers: bool = False,
+        pin_memory_device: str = "",
+        in_order: bool = True,
     ) -> None:
-        _check_dataset(dataset, needs_length=sampler is None and batch_sampler is None)
-        _check_batch_size(batch_size, drop_last)
+        has_order = sampler is not None or batch_sampler is not None
+        if not isinstance(dataset, IterableDataset):
+            _check_dataset(dataset, needs_length=not has_order)
+        elif shuffle or has_order:
+            raise ValueError(
+                "an IterableDataset has its own order. Leave out shuffle and samplers."
+            )
+        if batch_size is None and drop_last:
+            raise ValueError("drop_last needs a batch_size.")
         if shuffle and sampler is not None:
             raise ValueError("a sampler sets the order itself. Leave out shuffle=True.")
         if batch_sampler is not None:
@@ -61,26 +70,24 @@ class DataLoader:
                     "Leave out batch_size, shuffle, sampler and drop_last."
                 )
             batch_size = None
+        if isinstance(dataset, IterableDataset):
+            sampler = dataset  # its examples stand in for their indices
+        elif sampler is None:
+            sampler = (
+                RandomSampler(dataset, generator=generator)
+                if shuffle
+                else SequentialSampler(dataset)
+            )
+        if batch_size is not None:
+            batch_sampler = BatchSampler(sampler, batch_size, drop_last)
         self.dataset, self.batch_size, self.drop_last = dataset, batch_size, drop_last
-        self._shuffle, self.generator = bool(shuffle), generator
-        self.batch_sampler, self._sampler = batch_sampler, sampler
-        self.num_workers, self.pin_memory = num_workers, pin_memory
-        self.collate_fn = collate_fn or (default_collate if self._makes_batches else convert)
-
-    @property
-    def sampler(self) -> Any:
-        """The sampler that was given, or else the range of indices that an epoch goes through."""
-        return range(len(self.dataset)) if self._sampler is None else self._sampler
-
-    @property
-    def _makes_batches(self) -> bool:
-        return self.batch_size is not None or self.batch_sampler is not None
+        self.sampler: Any = sampler
+        self.batch_sampler: Any = batch_sampler
+        self.generator, self.num_workers, self.pin_memory = generator, num_workers, pin_memory
+        self.collate_fn = collate_fn or (convert if batch_sampler is None else default_collate)
 
     def __len__(self) -> int:
-        if self.batch_sampler is not None:
-            return len(self.batch_sampler)  # type: ignore[arg-type]
-        full, left_over = divmod(len(self.sampler), self.batch_size or 1)
-        return full + 1 if left_over and not self.drop_last else full
+        return len(self.sampler if self.batch_sampler is None else self.batch_sampler)
 
     def __iter__(self) -> Iterator[Any]:
         return _Epoch(self, self._batches())
@@ -92,26 +99,20 @@ class DataLoader:
         )
 
     def _batches(self) -> Iterator[Any]:
-        if not self._makes_batches:
-            return (self.collate_fn(self.dataset[index]) for index in self._order())
-        batches = (
-            self._batch_indices(self._order()) if self.batch_sampler is None else self.batch_sampler
-        )
+        order = self.sampler if self.batch_sampler is None else self.batch_sampler
+        if isinstance(self.dataset, IterableDataset):
+            return map(self.collate_fn, order)
+        if self.batch_sampler is None:
+            return (self.collate_fn(self.dataset[index]) for index in order)
         fetch = _batch_indexer(self.dataset) if self.collate_fn is default_collate else None
-        return map(fetch or self._fetch_one_by_one, batches)
-
-    def _order(self) -> Iterator[int]:
-        if self._shuffle:  # on the host, so that a seed gives the same order on every device
-            return iter(randperm(len(self.dataset), generator=self.generator).tolist())
-        return iter(self.sampler)
-
-    def _batch_indices(self, order: Iterator[int]) -> Iterator[list[int]]:
-        while indices := list(itertools.islice(order, self.batch_size)):
-            if len(indices) == self.batch_size or not self.drop_last:
-                yield indices
+        return map(fetch or self._fetch_one_by_one, order)
 
     def _fetch_one_by_one(self, indices: Sequence[int]) -> Any:
         return self.collate_fn([self.dataset[index] for index in indices])
+
+
+def get_worker_info() -> None:
+    """None, which means the main process: all loading happens there."""
 
 
 class _Epoch(Iterator[Any]):
@@ -163,13 +164,5 @@ def _check_dataset(dataset: Any, needs_length: bool) -> None:
         if not hasattr(type(dataset), method):
             raise TypeError(
                 f"DataLoader needs a data set with {method}, which {type(dataset).__name__} lacks. "
-                "Define it, or gather the examples with list(...)."
+                "Define it, subclass IterableDataset, or gather the examples with list(...)."
             )
-
-
-def _check_batch_size(batch_size: Any, drop_last: bool) -> None:
-    if batch_size is None:
-        if drop_last:
-            raise ValueError("drop_last needs a batch_size.")
-    elif not isinstance(batch_size, numbers.Integral) or batch_size is True or int(batch_size) < 1:
-        raise ValueError(f"batch_size must be a positive integer, not {batch_size!r}.")

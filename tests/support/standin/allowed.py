@@ -14,7 +14,7 @@ UFUNCS = """
     cosh tanh abs absolute sign copysign signbit floor ceil trunc rint maximum minimum fmax fmin
     equal not_equal less less_equal greater greater_equal isnan isinf isfinite logical_and
     logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert left_shift
-    right_shift
+    right_shift arcsin arccos arctan2 arcsinh arccosh arctanh
 """.split()  # noqa: SIM905
 UFUNC_KEYWORDS = ("out", "dtype")
 
@@ -51,6 +51,13 @@ FUNCTIONS = {
     "count_nonzero": "@a axis",
     "linalg.inv": "@a",
     "linalg.det": "@a",
+    "linalg.slogdet": "@a",
+    "linalg.solve": "@a @b",
+    "linalg.pinv": "@a rcond",
+    "linalg.cholesky": "@a",
+    "linalg.eigh": "@a",
+    "linalg.qr": "@a mode",
+    "linalg.svd": "@a full_matrices",
     "linalg.norm": "@x ord axis keepdims",
     # Making arrays
     "zeros": "shape dtype order",
