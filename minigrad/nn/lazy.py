@@ -25,9 +25,10 @@ class _Lazy(Module):
 
     def __init__(self, *options: Any, **keywords: Any) -> None:
         self._options = options, keywords
-        self._kind = next(x for x in type(self).__mro__ if not issubclass(x, _Lazy))
+        self._kind: Any = next(x for x in type(self).__mro__ if not issubclass(x, _Lazy))
         given = inspect.signature(self._kind).bind(None, *options, **keywords).arguments
-        super().__init__(given.get("groups", 1), *options, **keywords)  # the least size that fits
+        least = given.get("groups", 1)  # the smallest size that fits
+        self._kind.__init__(self, least, *options, **keywords)
         setattr(self, self._size_name, 0)
         for name, parameter in list(self.named_parameters()):
             setattr(self, name, UninitializedParameter(parameter.data))

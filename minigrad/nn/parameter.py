@@ -44,7 +44,7 @@ class UninitializedParameter(Parameter):
         self.requires_grad = requires_grad
 
     @property
-    def array(self) -> NoReturn:  # type: ignore[override]
+    def array(self) -> NoReturn:
         raise ShapeError(
             "this parameter of a lazy layer has no shape yet. Call the model on one batch first."
         )
@@ -59,8 +59,8 @@ class UninitializedParameter(Parameter):
         empty = new.new_zeros(0)
         vars(self).update(array=empty.array, _version=empty._version)
 
-    dtype = property(lambda self: self.data.dtype)  # type: ignore[assignment]
-    device = property(lambda self: self.data.device)  # type: ignore[assignment]
+    dtype = property(lambda self: self.data.dtype)
+    device = property(lambda self: self.data.device)
 
     def detach(self) -> Tensor:
         """Itself, so that a `state_dict` can list it."""

@@ -103,7 +103,7 @@ def _logits(graph: LossGraph) -> dict[GraphNode, str]:
 
 def _is_biting_clamp(graph: LossGraph, last: GraphNode, scores: GraphNode) -> bool:
     """A clamp far out, against overflow, leaves the scores as they are."""
-    limits = []
+    limits: list[float] = []
     while last.function in ("clamp", "clip", "clamp_min", "clamp_max") and last.op == "where":
         limits += last.options.values()
         last = last.inputs[-1]

@@ -8,8 +8,8 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.engine import Tensor
-from minigrad.engine.events import tensors_in
 from minigrad.engine.graph import Node, Version
+from minigrad.engine.tensor import tensors_in
 from minigrad.recording.graph.nodes import line_text, module_call
 from minigrad.recording.graph.record import GraphNode
 from minigrad.recording.training.evidence.loop import LoopCounter

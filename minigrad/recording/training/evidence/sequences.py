@@ -114,4 +114,6 @@ def _is_shifted(tokens: Array, labels: Array, shift: int) -> bool:
 def _agree(labels: Array, tokens: Array, may_skip: bool = False) -> bool:
     counted = labels >= (0 if may_skip else -math.inf)
     labels, tokens = labels[counted], tokens[counted]
-    return np.count_nonzero(np.diff(labels)) >= VARIED and (labels == tokens).mean() >= AGREEING
+    return bool(
+        np.count_nonzero(np.diff(labels)) >= VARIED and np.mean(labels == tokens) >= AGREEING
+    )
