@@ -25,7 +25,8 @@ class _Lazy(Module):
 
     def __init__(self, *options: Any, **keywords: Any) -> None:
         self._options = options, keywords
-        self._kind: Any = next(x for x in type(self).__mro__ if not issubclass(x, _Lazy))
+        bases: tuple[Any, ...] = type(self).__mro__
+        self._kind = next(x for x in bases if not issubclass(x, _Lazy))
         given = inspect.signature(self._kind).bind(None, *options, **keywords).arguments
         least = given.get("groups", 1)  # the smallest size that fits
         self._kind.__init__(self, least, *options, **keywords)
