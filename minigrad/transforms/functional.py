@@ -9,7 +9,6 @@ from minigrad.transforms.pictures import InterpolationMode, Numbers, Picture, Si
 from minigrad.transforms.warping import affine, rotate
 
 __all__ = [
-    "InterpolationMode",
     "adjust_brightness",
     "adjust_contrast",
     "adjust_hue",
