@@ -164,6 +164,15 @@ def test_each_training_gets_a_run(tmp_path):
     assert not any(run.findings for run in runs) and not unused.state[first.bias]["step"]
 
 
+def test_a_loss_that_reaches_no_weight_still_gets_a_run(tmp_path):
+    model = mg.nn.Linear(2, 1)
+    optimizer = mg.optim.SGD(model.parameters())
+    with ScriptWatcher(tmp_path / "run.json"):
+        descend(lambda x: model(x).detach().requires_grad_(), optimizer, 20)
+    (run,) = saved_runs(tmp_path)
+    assert [finding.code for finding in run.findings] == ["detached-loss"]
+
+
 def test_the_halves_of_a_gan_raise_no_alarm_about_each_other(tmp_path):
     mg.manual_seed(0)
     generator, critic = mg.nn.Sequential(mg.nn.Linear(2, 2), mg.nn.Tanh()), mg.nn.Linear(2, 1)

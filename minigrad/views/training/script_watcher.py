@@ -81,10 +81,11 @@ class ScriptWatcher(Observer):
             self._start(roots, reached, loose, chosen[:MAX_OPTIMIZERS])
         elif not any(map(self._is_watched, leaves)):
             # Updates by hand. One pass alone may be no more than a derivative that is worked out.
-            if again := [leaf for leaf in leaves if id(leaf) in self._seen_once]:
-                astray = [each for each in new if each._has_stepped][-1:]  # it has other parameters
+            again = [leaf for leaf in leaves if id(leaf) in self._seen_once]
+            astray = [each for each in new if each._has_stepped][-1:]  # the loss misses its weights
+            if again or astray:
                 self._known.update(astray)
-                self._start(roots, reached, again, astray)
+                self._start(roots, reached, again or list(astray[0]._parameters()), astray)
             self._seen_once.update({id(leaf): leaf for leaf in leaves})
 
     def _is_watched(self, leaf: Tensor) -> bool:
