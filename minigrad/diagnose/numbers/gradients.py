@@ -89,7 +89,7 @@ def exploding_gradient(evidence: Evidence) -> Report | None:
     for path in gradient_paths(latest):
         if path.factor > EXPLODED:
             return Report(
-                message=f"The gradient grows {path.factor:,.0f} times {path.route}.",
+                message=f"The gradient grows {path.factor:.3g} times {path.route}.",
                 where=path.where,
                 why="Each step back multiplies the gradient by a factor above 1. No learning rate "
                 "then suits both ends, and one update can wreck the weights.",

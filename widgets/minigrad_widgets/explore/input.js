@@ -91,7 +91,8 @@ export function textPanel({ tokens, saliency: sizes, mode, prediction, run }) {
     weights,
     kind: "gradient",
     chosen: hasPositions ? prediction.position : null,
-    onpick: hasPositions && ((position) => run({ position })),
+    // The attention's row and the gates' column go along.
+    onpick: hasPositions && ((i) => run({ position: i }, { query: i, key: i, time: i })),
     describe: (i) => `token ${i}${sizes ? `: its gradient has length ${number(sizes[i])}` : ""}`,
   });
   const notes = [

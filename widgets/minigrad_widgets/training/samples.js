@@ -55,7 +55,7 @@ export function samplesPanel(timeline) {
 
 function figure(name) {
   const readout = h("span.readout");
-  const remark = h("span.muted.shades");
+  const remark = h("span.muted.range-note");
   const body = h("div");
   let shown = null;
 
