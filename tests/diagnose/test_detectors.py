@@ -10,6 +10,7 @@ from gallery import kit
 from gallery.kit import Net
 from minigrad import nn, optim
 from minigrad.diagnose.graph.axes import axis_of, dim_of, follow, follow_back
+from minigrad.diagnose.numbers.gradients import EXPLODED, gradient_paths
 from minigrad.nn import functional as F
 from minigrad.recording.graph.record import Graph, copy_nodes, nodes_of
 from minigrad.recording.training.evidence.records import LossGraph
@@ -258,3 +259,26 @@ def test_validating_at_every_step(switches):
     data = kit.batches(kit.plane(features=2), steps=10)
     run = kit.train(model, optim.SGD(model.parameters()), data, F.mse_loss, validate)
     assert [finding.code for finding in run.findings] == ([] if switches else ["wrong-mode"])
+
+
+def batch_norm_stack(inputs, depth, activation):
+    layers = []
+    for width in (inputs, *[12] * (depth - 1)):
+        layers += [nn.Linear(width, 12), nn.BatchNorm1d(12), activation()]
+        nn.init.normal_(layers[-3].weight, std=0.05)
+    return nn.Sequential(*layers, nn.Linear(12, 1))
+
+
+def test_a_stack_of_batch_norms_that_learns_may_start_with_a_growing_gradient():
+    model, x = batch_norm_stack(1, 10, nn.Tanh), mg.linspace(-2, 2, 64)[:, None]
+    optimizer = optim.Adam(model.parameters(), lr=0.03)
+    run = kit.train(model, optimizer, [(x, 10 * x**2)] * 70, F.mse_loss)
+    (path,) = gradient_paths(run._recorder.checkups.evidence.checkups[0])
+    assert path.factor > EXPLODED and run.findings == []
+
+
+def test_a_stack_of_batch_norms_that_stalls_is_not_told_to_add_normalization():
+    model = batch_norm_stack(5, 40, nn.ReLU)
+    data = [(x, x.sum(1, keepdim=True)) for x in mg.randn(45, 64, 5)]
+    (finding,) = kit.train(model, optim.Adam(model.parameters()), data, F.mse_loss).findings
+    assert finding.code == "exploding-gradient" and "residual" in finding.fix

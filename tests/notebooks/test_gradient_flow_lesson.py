@@ -11,7 +11,7 @@ DEPTH = 7
 
 @pytest.fixture(scope="module")
 def lesson():
-    with run_lesson("07_gradient_flow", DEPTH=DEPTH, STEPS=140, TOWER_STEPS=15) as lesson:
+    with run_lesson("07_gradient_flow", DEPTH=DEPTH, STEPS=140, TOWER_STEPS=45) as lesson:
         yield lesson
 
 

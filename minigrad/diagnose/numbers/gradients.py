@@ -13,6 +13,7 @@ VANISHED_IN_DEPTH, VANISHED_IN_TIME = 1e-3, 1e-6
 STALLED_STEPS_IN_DEPTH, STALLED_STEPS_IN_TIME = 100, 240
 STALLED = 0.85  # of a blind guess's loss, and of the first
 EXPLODED = 300
+STALLED_STEPS_WITH_BATCH_NORMS = 40
 
 
 class GradientPath(NamedTuple):
@@ -80,22 +81,42 @@ def exploding_gradient(evidence: Evidence) -> Report | None:
     if not evidence.checkups:
         return None
     first, latest = evidence.checkups[0], evidence.checkups[-1]
-    numbers = latest.parameters.values()
     if latest is not first and not abs(latest.loss) <= 3 * abs(first.loss):
         return None
+    is_normalized = sum(x.function == "batch_norm" for x in evidence.graph.operations) >= LAYERS
+    for path in _explosions(latest):
+        if path.is_through_time:
+            return _explosion_report(
+                path,
+                "Clip it before each step with nn.utils.clip_grad_norm_(parameters, 1.0), and "
+                "start the recurrent weights smaller or with nn.init.orthogonal_.",
+            )
+        if not is_normalized:
+            fix = "Start from smaller weights (nn.init.kaiming_normal_), or add normalization."
+            return _explosion_report(path, fix)
+    # A stack of batch norms often starts so and learns well. Either way the growth soon fades,
+    # so we look back at the start once the loss has stalled.
+    has_waited = is_normalized and evidence.step >= STALLED_STEPS_WITH_BATCH_NORMS
+    if has_waited and min(loss_left(evidence), loss_kept(evidence)) >= STALLED:
+        for path in _explosions(first):
+            fix = "Add residual connections, or use fewer layers."
+            return _explosion_report(path, fix, " at the start, and the loss has stalled")
+    return None
+
+
+def _explosions(checkup: Checkup) -> list[GradientPath]:
+    numbers = checkup.parameters.values()
     outweighs = any((p.gradient or 0) > p.weight > 0 for p in numbers)
     if not outweighs or any(p.clipped for p in numbers):
-        return None
-    for path in gradient_paths(latest):
-        if path.factor > EXPLODED:
-            return Report(
-                message=f"The gradient grows {path.factor:,.0f} times {path.route}.",
-                where=path.where,
-                why="Each step back multiplies the gradient by a factor above 1. No learning rate "
-                "then suits both ends, and one update can wreck the weights.",
-                fix="Clip it before each step with nn.utils.clip_grad_norm_(parameters, 1.0), and "
-                "start the recurrent weights smaller or with nn.init.orthogonal_."
-                if path.is_through_time
-                else "Start from smaller weights (nn.init.kaiming_normal_), or add normalization.",
-            )
-    return None
+        return []
+    return [path for path in gradient_paths(checkup) if path.factor > EXPLODED]
+
+
+def _explosion_report(path: GradientPath, fix: str, when: str = "") -> Report:
+    return Report(
+        message=f"The gradient grows {path.factor:,.0f} times {path.route}{when}.",
+        where=path.where,
+        why="Each step back multiplies the gradient by a factor above 1. No learning rate "
+        "then suits both ends, and one update can wreck the weights.",
+        fix=fix,
+    )
