@@ -91,8 +91,7 @@ def page(title: str, module: ModuleType, names: list[str]) -> str:
         parts.append(as_restructured_text(inspect.getdoc(module)) + "\n")
     if constants := by_file.pop("", None):
         parts.append(f"Constants: {', '.join(f'``{name}``' for name in constants)}.\n")
-    if borrowed := by_file.pop("numpy", None):
-        parts.append(f"NumPy's own: {', '.join(f'``{name}``' for name in borrowed)}.\n")
+    parts += [f".. class:: {name}\n\n   NumPy's own.\n" for name in by_file.pop("numpy", [])]
     for home in sorted(by_file, key=lambda home: ("views" not in home, home)):
         if len(names) > 12 and len(by_file) > 1:
             parts.append(heading(home.rpartition(".")[2].replace("_", " ").capitalize(), "-"))

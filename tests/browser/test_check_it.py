@@ -24,7 +24,19 @@ LAYERS = {  # the arguments of each, and the shape of its input
     **dict.fromkeys(["BatchNorm1d", "LayerNorm"], ([4], ROWS)),
     **dict.fromkeys(["Softmax", "LogSoftmax"], ([1], ROWS)),
     **dict.fromkeys(["Dropout2d", "Flatten"], ([], IMAGES)),
-    "BatchNorm2d": ([4], IMAGES),
+    **dict.fromkeys(["BatchNorm2d", "InstanceNorm2d"], ([4], IMAGES)),
+    **dict.fromkeys(["AdaptiveMaxPool2d", "PixelShuffle"], ([2], IMAGES)),
+    **dict.fromkeys(["ReflectionPad2d", "ReplicationPad2d", "ZeroPad2d"], ([1], IMAGES)),
+    **dict.fromkeys(["GroupNorm", "LazyConv2d", "LazyConvTranspose2d"], ([2, 4], IMAGES)),
+    "AdaptiveMaxPool1d": ([2], SEQUENCES),
+    "DataParallel": ([nn.Linear(4, 3)], ROWS),
+    "InstanceNorm1d": ([4], SEQUENCES),
+    "LazyBatchNorm2d": ([], IMAGES),
+    "LazyConv1d": ([2, 3], SEQUENCES),
+    "LazyLinear": ([3], ROWS),
+    "Transformer": ([4, 2, 1, 1, 8], SEQUENCES),
+    "TransformerDecoderLayer": ([4, 2, 8], SEQUENCES),
+    "TransformerDecoder": ([nn.TransformerDecoderLayer(4, 2, 8), 1], SEQUENCES),
     "Conv1d": ([4, 2, 3], SEQUENCES),
     "Embedding": ([4, 3, 0], ROWS),
     "MultiheadAttention": ([4, 2], SEQUENCES),
@@ -85,7 +97,8 @@ def test_every_node_of_every_layer(name, verdicts):
         loss = layer(x.sigmoid(), mg.arange(6) % 4 if takes_labels else mg.rand(shape))
     else:
         inputs = {"Embedding": [mg.randint(1, 4, shape)], "MultiheadAttention": [x, x, x]}
-        out = layer(*inputs.get(name, [x]))
+        has_memory = name == "Transformer" or "Decoder" in name
+        out = layer(*inputs.get(name, [x, x.flip(0)] if has_memory else [x]))
         out = out[0] if isinstance(out, tuple) else out
         loss = (out * mg.randn_like(out)).sum()
     assert not disputed(verdicts(loss))

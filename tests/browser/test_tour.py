@@ -39,7 +39,7 @@ def test_the_loss_curve_moves_while_the_cell_is_still_running(notebook, expect):
     assert tour.evaluate("len(train)") == 60_000
 
     reader = tour.view(5)
-    expect(reader.locator(".bar[aria-current] .label")).to_have_text("7")
+    expect(reader.locator(".bar[aria-current=true] .label")).to_have_text("7")
     pad = reader.locator(".pad canvas")
     pad.drag_to(pad, source_position={"x": 50, "y": 20}, target_position={"x": 40, "y": 130})
-    expect(reader.locator(".bar[aria-current] .label")).to_have_text("1")
+    expect(reader.locator(".bar[aria-current=true] .label")).to_have_text("1")

@@ -76,7 +76,7 @@ def test_kernels_and_definitions_get_the_same_findings(fused):
         "double-softmax": "cross_entropy is given the output of a softmax, "
         "but it expects raw scores.",
         "no-nonlinearity": "There is no nonlinearity between layer 0 and layer 1.",
-        "unscaled-input": f"The input's values have a typical size of {size:.0f}.",
+        "unscaled-input": f"The input is not scaled: its typical size is {size:.0f}.",
     }
 
 

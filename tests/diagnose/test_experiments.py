@@ -19,7 +19,7 @@ def leaky_transformer():
     model = kit.Transformer()
     model.mask = None
     model.mlp.append(nn.Dropout(0.2))
-    return model, optim.Adam(model.parameters()), kit.batches(kit.text(64), 4, steps=14)
+    return model, optim.Adam(model.parameters()), kit.batches(kit.text(64), 4, steps=20)
 
 
 def test_they_change_no_weight_and_draw_no_random_number():

@@ -314,6 +314,11 @@ def test_positional_arguments_and_defaults_are_pytorchs():
             ]
         except (TypeError, ValueError):  # a namespace, or a function written in C++
             continue
+        if name.startswith("Lazy"):  # the options of the layer that it becomes, but for the first
+            ours = dict(
+                inspect.signature(getattr(nn, name.removeprefix("Lazy")).__init__).parameters
+            )
+            del ours[list(ours)[1]]
         if "args" in expected or name in ("sigmoid", "tanh"):
             continue
         ours = {key: x for key, x in ours.items() if key != "activation"}  # a function

@@ -45,7 +45,7 @@ def test_the_transformer_learns_and_one_without_a_mask_does_too_well(lesson):
     size, honest, cheat = lesson.value("[len(vocabulary), honest_loss, cheat_loss]")
     assert honest < 0.65 * math.log(size)
     assert cheat < honest / 2
-    assert not lesson.codes("cheat")
+    assert lesson.codes("cheat") == {"future-leak"}
 
 
 def test_gradients_show_the_leak(lesson):

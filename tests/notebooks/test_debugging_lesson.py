@@ -44,9 +44,9 @@ def test_the_checks_by_hand_tell_the_patients_from_the_healthy(lesson):
     assert lesson.value("max(careless) < accuracy(dropping)")
 
 
-def test_mismatched_labels_are_memorized_and_get_no_finding(lesson):
+def test_mismatched_labels_are_memorized_and_stay_at_chance(lesson):
     assert lesson.value("mismatched_losses[-1]") < 0.05
-    assert lesson.codes("mismatched") == set()
+    assert lesson.codes("mismatched") == {"stuck-at-chance"}
 
 
 def test_the_last_program_has_three_bugs(lesson):

@@ -87,7 +87,7 @@ REARRANGING = """
     x.reshape_as(y.flatten()); x.clone().unsqueeze_(d); x.clone().squeeze_(); x.clone().t_()
     x.clone().transpose_(0, d).mul_(2); x.mT[:2, :2].mm(y[:2, :2]).fill_diagonal_(2)
     x.index_add(d, (y > 0).long().sum(-1).flatten()[:1] * 0, p.narrow(d, 0, 1), alpha=2)
-    x[None].contiguous(memory_format=m.channels_last).stride()[1:]
+    x[None].contiguous(memory_format=m.channels_last).stride()[1:] if x.numel() else ()
     x.mT.clone(memory_format=m.contiguous_format).is_contiguous()
     m.ones_like(x.mT, memory_format=m.contiguous_format).is_contiguous()
 """

@@ -80,7 +80,8 @@ def assert_same(ours, theirs, options):
 
 
 def test_every_optimizer_is_tested():
-    assert set(optim.__all__) == {*CHOICES, "Optimizer", "lr_scheduler"}
+    in_its_own_file = "LBFGS"
+    assert set(optim.__all__) == {*CHOICES, in_its_own_file, "Optimizer", "lr_scheduler"}
 
 
 @each_optimizer

@@ -44,7 +44,7 @@ class ScriptWatcher(Observer):
             raise FileNotFoundError(f"there is no folder {path.parent} to save the run in.")
         self._path = path.resolve()  # the script may change the working folder
         self._models = weakref.WeakValueDictionary[int, Module]()  # in the order of first calls
-        self._known = weakref.WeakSet[Optimizer]()
+        self._known = weakref.WeakSet(x for x in optimizers.alive.values() if x._has_stepped)
         self._seen_once = weakref.WeakValueDictionary[int, Tensor]()
         self._active: list[Training] = []
         self._count = 0

@@ -28,8 +28,25 @@ def test_every_optimizer_is_covered():
     classes = {name for name, x in vars(optim).items() if inspect.isclass(x)}
     assert {name for name in classes if issubclass(getattr(optim, name), optim.Optimizer)} == {
         "Optimizer",
+        "LBFGS",
         *SETTINGS,
     }
+
+
+def test_lbfgs_has_a_loss_for_each_step_and_no_finding():
+    x, model, losses = mg.randn(64, 3), mg.nn.Linear(3, 1), []
+    optimizer = optim.LBFGS(model.parameters(), lr=0.5, max_iter=3)
+
+    def closure():
+        optimizer.zero_grad()
+        loss = mg.nn.functional.mse_loss(model(x), x.sum(1, keepdim=True).tanh())
+        loss.backward()
+        return loss
+
+    with mg.watch(model, optimizer, show=False) as run:
+        for _ in range(5):
+            losses.append(optimizer.step(closure).item())
+    assert run.history["loss"] == pytest.approx(losses) and not run.findings
 
 
 def evaluate(lines, terms):

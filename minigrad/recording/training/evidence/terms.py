@@ -97,4 +97,5 @@ def _factor(node: Any, transfers: TransferBatch) -> float:
     if (gradient := node.grad) is None or not gradient.size:
         return 0.0
     with backend.using(node.device) as xp:
-        return transfers.number(gradient.sum() / (xp.abs(gradient).max() * (gradient != 0).sum()))
+        count = (gradient != 0).astype(gradient.dtype).sum()
+        return transfers.number(gradient.sum() / (xp.abs(gradient).max() * count))
