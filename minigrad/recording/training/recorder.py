@@ -128,7 +128,7 @@ class Recorder(Observer):
             self._search(self.checkups.notes.note_output, module, output)
 
     def on_backward_start(self, roots: Sequence[Any]) -> None:
-        if state.in_backward:  # a pass inside a hook or a rule is part of the outer one
+        if self._is_inner_pass():
             return
         self._drop_failed_pass()
         reached = self._reached = tuple(x for x in self.model.optimizers if x.is_behind(roots))
@@ -155,7 +155,7 @@ class Recorder(Observer):
                     self.guard.tell(probes, "on_gradient", node, gradient)
 
     def on_backward_end(self, roots: Sequence[Any]) -> None:
-        if state.in_backward:
+        if self._is_inner_pass():
             return
         if self._measured_pass:
             forward, probes = self._measured_pass
@@ -194,6 +194,11 @@ class Recorder(Observer):
                 self._apply_controls(was_sampled=self._end_step())
 
     # The parts of a step
+
+    def _is_inner_pass(self) -> bool:
+        """A hook's pass is part of the outer one, and a line search's is part of the update."""
+        is_trial = self._is_updating and getattr(self.model.turn.source, "_is_stepping", False)
+        return state.in_backward or is_trial
 
     def _drop_failed_pass(self) -> None:
         """A backward pass that raised has sent no `on_backward_end`."""
