@@ -19,6 +19,7 @@ from minigrad.runtime.backend import CPU, Array, Shape
 from minigrad.runtime.dtypes import DType
 from minigrad.runtime.errors import GraphError
 from minigrad.runtime.hooks import Hooks
+from minigrad.runtime.observers import state
 from minigrad.runtime.provenance import next_id
 
 MAX_KEPT_VALUE = 4 * 2**20  # bytes of an op's result; pictures compute a larger one again
@@ -129,7 +130,8 @@ def new_node(
     node.shape, node.dtype = array.shape, array.dtype
     node.device = CPU if type(array) is ndarray else backend.device_of(array)
     node.saved, node.versions, node.context = {}, {}, context
-    node.value = None if op and array.nbytes > MAX_KEPT_VALUE else array
+    is_dropped = op and array.nbytes > MAX_KEPT_VALUE and not state.keeps_values
+    node.value = None if is_dropped else array
     node.version = tensor._version
     node.scope, node.source = scope, source
     node.hooks = node.grad = node.edge_grads = None

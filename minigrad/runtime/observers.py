@@ -78,6 +78,7 @@ class _State(threading.local):
         self.outer_grad_modes: Sequence[bool] = ()
         self.use_kernels = True
         self.in_backward = False  # ops that run now belong to a rule or a hook
+        self.keeps_values = False  # large ones too, in a graph that is made for a view
         self.scope: Any = None  # the innermost `provenance.Scope`
         self.observers: tuple[Observer, ...] = ()
 

@@ -137,7 +137,6 @@ class _StepRecorder(Observer):
         # By kind of edge, since a loop has the same few kinds over and over.
         self._trials: Counter[object] = Counter()
         self._not_elementwise: dict[object, Shape | None] = {}
-        self._ones: dict[object, Array] = {}
 
     def on_gradient(self, node: Node, gradient: Array) -> None:
         self.gradients[node] = backend.to_host(gradient)
@@ -177,10 +176,9 @@ class _StepRecorder(Observer):
         kind = (node.op, position, node.shape, shape)
         if kind in self._not_elementwise:
             return None, self._not_elementwise[kind]
-        layout = (node.shape, node.dtype, node.device)
-        if layout not in self._ones:
-            self._ones[layout] = backend.move(np.ones(node.shape, node.dtype), node.device)
-        local = _apply_rule(node, position, self._ones[layout])
+        with backend.using(node.device) as xp:  # one number in memory, since it may be kept
+            ones = xp.broadcast_to(xp.ones((), dtype=node.dtype), node.shape)
+        local = _apply_rule(node, position, ones)
         summed_from = local.shape if local.shape != shape else None
         is_elementwise = local.shape == node.shape
         if is_elementwise and local.size > 1 and self._trials[kind] < MAX_TRIALS:
