@@ -123,7 +123,7 @@ class ScriptWatcher(Observer):
         training.run.__exit__(*exception)
         training.line.stop()
         training.run.save(training.path)
-        _say(f"Saved the run of {training.run.name} as {training.path}")
+        _say(f'Saved "{training.run.name}" as {training.path}')
 
 
 def _leaves(roots: Sequence[Any]) -> Iterator[Tensor]:
