@@ -3,6 +3,7 @@
 import math
 import os
 import random
+import re
 import runpy
 
 import pytest
@@ -13,6 +14,7 @@ from tests.support.graph_page import read_number
 pytestmark = pytest.mark.browser
 
 SEEDS = int(os.environ.get("MINIGRAD_FORMULA_SEEDS", "12"))
+HARD_SEEDS = [13, 109]  # a card that is named "sin"; x - 9.906 at 9.9
 FUNCTIONS = {name: getattr(math, name) for name in ("exp", "log", "tanh", "sin", "cos")}
 FUNCTIONS |= {
     "abs": abs,
@@ -111,7 +113,7 @@ def as_python(text):
 @pytest.mark.parametrize("kind", ["Value", "Tensor"])
 def test_random_expressions(kind, offline_page, tmp_path):
     tab = None
-    for seed in range(SEEDS):
+    for seed in sorted({*range(SEEDS), *HARD_SEEDS}):
         view = random_program(seed, kind, tmp_path)
         view.save(tmp_path / "view.html")
         tab = tab or offline_page(tmp_path / "view.html")
@@ -123,8 +125,10 @@ def test_random_expressions(kind, offline_page, tmp_path):
         words = {as_python(name): Number(x) for name, x in values.items()}
 
         def value_of(text, words=words, **more):
-            wrapped = {name: lambda *xs, f=f: Number(f(*xs)) for name, f in FUNCTIONS.items()}
-            return eval(as_python(text), wrapped | words | more)
+            # A card may be named after its op, so calls get names of their own.
+            code = re.sub(rf"(?<![.\w])({'|'.join(FUNCTIONS)})\(", r"_\1(", as_python(text))
+            calls = {f"_{name}": lambda *xs, f=f: Number(f(*xs)) for name, f in FUNCTIONS.items()}
+            return eval(code, calls | words | more)
 
         def close_to(text, rel=6e-3):
             return pytest.approx(read_number(text), rel=rel, abs=1e-12)

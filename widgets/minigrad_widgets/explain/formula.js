@@ -105,7 +105,7 @@ function setLeaf(leaf, digits) {
   if (name !== undefined) {
     return { parts: h("span.value", name), level: leaf.level, minus: name.startsWith("-") };
   }
-  const text = number(leaf.number, digits);
+  const text = number(leaf.number, leaf.digits ?? digits);
   const level = text.startsWith("−") ? LOOSE : text.includes("e") ? POWER : ATOM;
   return { parts: h(`span.${kind}`, text), level };
 }

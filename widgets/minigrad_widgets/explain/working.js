@@ -19,7 +19,7 @@ export function workingOf(timeline, step, index) {
   const operands = new Set();
   const symbols = mapLeaves(tree, (leaf) => {
     if (leaf.isUpstream) return { top: nodes.at(-1), bottom: nodes[step.op] };
-    if (leaf.node === undefined) return leaf;
+    if (leaf.node === undefined) return { ...leaf, digits: 7 }; // a constant, as it was written
     operands.add(leaf.node);
     return named(nodes[leaf.node]);
   });
