@@ -63,8 +63,9 @@ class Node:
     edge_grads: dict[int, Array] | None  # what that pass sent to each argument
 
     def remember(self, array: Array, version: Version) -> None:
-        """Take another array as the value to show."""
-        self.value = None if self.op and array.nbytes > MAX_KEPT_VALUE else array
+        """Take an array as the value to show."""
+        is_dropped = self.op and array.nbytes > MAX_KEPT_VALUE and not state.keeps_values
+        self.value = None if is_dropped else array
         self.version = version
 
     def array(self) -> Array | None:
@@ -130,9 +131,7 @@ def new_node(
     node.shape, node.dtype = array.shape, array.dtype
     node.device = CPU if type(array) is ndarray else backend.device_of(array)
     node.saved, node.versions, node.context = {}, {}, context
-    is_dropped = op and array.nbytes > MAX_KEPT_VALUE and not state.keeps_values
-    node.value = None if is_dropped else array
-    node.version = tensor._version
+    node.remember(array, tensor._version)
     node.scope, node.source = scope, source
     node.hooks = node.grad = node.edge_grads = None
     node.released = node.retains_grad = False
