@@ -69,12 +69,15 @@ class TransformerDecoderLayer(Module):
         memory_is_causal: bool = False,
     ) -> Tensor:
         def attend_to_self(x: Tensor) -> Tensor:
-            masks = (tgt_key_padding_mask, False, tgt_mask)
-            return self.dropout1(self.self_attn(x, x, x, *masks, is_causal=tgt_is_causal)[0])
+            masks = {"key_padding_mask": tgt_key_padding_mask, "attn_mask": tgt_mask}
+            found, _ = self.self_attn(x, x, x, need_weights=False, is_causal=tgt_is_causal, **masks)
+            return self.dropout1(found)
 
         def attend_to_memory(x: Tensor) -> Tensor:
-            masks = (memory_key_padding_mask, False, memory_mask)
-            found, _ = self.multihead_attn(x, memory, memory, *masks, is_causal=memory_is_causal)
+            masks = {"key_padding_mask": memory_key_padding_mask, "attn_mask": memory_mask}
+            found, _ = self.multihead_attn(
+                x, memory, memory, need_weights=False, is_causal=memory_is_causal, **masks
+            )
             return self.dropout2(found)
 
         def feed_forward(x: Tensor) -> Tensor:
