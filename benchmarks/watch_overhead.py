@@ -61,7 +61,7 @@ def compare(name, turns, turn_seconds):
             plain.append(hidden_turn(step, count, run))
         ended_at = time.perf_counter()
     once = opening + time.perf_counter() - ended_at
-    assert len(run.history["loss"]) == turns * count and not run.record.events
+    assert run.record.series["loss"].count == turns * count and not run.record.events
     return {
         "watched": watched,
         "plain": plain,

@@ -1,10 +1,14 @@
 """Small models and a plain training loop, for the tests of `mg.watch`."""
 
+import linecache
+import sys
+
 import numpy as np
 
 import minigrad as mg
 from minigrad import nn, optim
 from minigrad.nn import functional as F
+from minigrad.runtime import provenance
 
 
 class Recurrent(nn.Module):
@@ -64,6 +68,30 @@ class Task:
 
     def weights(self):
         return {name: host(tensor) for name, tensor in self.model.state_dict().items()}
+
+
+class Interrupter:
+    """Raises KeyboardInterrupt at the n-th line that runs, as the stop button might."""
+
+    def __init__(self, at):
+        self.at, self.lines = at, 0
+
+    def __call__(self, frame, event, argument):
+        # A tracer sees a `with` line again just before its exit, where no real interrupt lands.
+        text = linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip()
+        if event == "line" and not text.startswith("with "):
+            self.lines += 1
+            if self.lines == self.at:
+                raise KeyboardInterrupt
+        return self if frame.f_code.co_filename.startswith(provenance.PACKAGE) else None
+
+    def run(self, function):
+        previous = sys.gettrace()
+        sys.settrace(self)
+        try:
+            function()
+        finally:
+            sys.settrace(previous)
 
 
 def host(tensor):

@@ -1,6 +1,7 @@
 """Recording a training run.
 
 recorder            the observer that follows the loop, step by step
+shortcut            the same, but quicker, for the plain steps between the measured ones
 schedule            which steps get a sample for the dashboard, and which a checkup
 model, names        the model's layers, and what the user calls them
 turns               several optimizers within one step

@@ -1,10 +1,13 @@
 """Record numbers at every step without waiting for a GPU."""
 
 import math
+from itertools import zip_longest
+from typing import Any
 
 from minigrad.recording.training.measure import TransferBatch
-from minigrad.recording.training.model import WatchedOptimizer
+from minigrad.recording.training.model import WatchedOptimizer, is_number
 from minigrad.recording.training.records import SPEED, RunRecord, is_training_loss
+from minigrad.recording.training.series import Series
 from minigrad.runtime.backend import Array
 
 SPEED_SECONDS = 0.3  # over which steps are counted
@@ -33,6 +36,16 @@ class Curves:
         if self._record.seconds - seconds >= SPEED_SECONDS and self._record.steps > steps:
             self._add_speed()
 
+    def add_noted(self, steps: list[tuple[Any, ...]], optimizer: WatchedOptimizer) -> None:
+        """Add many steps, each as `(number, loss, *rates)`."""
+        numbers, *columns = zip_longest(*steps)
+        curves = [
+            [x for x in zip(numbers, each, strict=True) if is_number(x[1])] for each in columns
+        ]
+        names = [optimizer.loss_name, *optimizer.rate_names]
+        for name, points in zip(names, filter(None, curves), strict=False):
+            self._transfers.when_fetched(self._write_new, name, points)
+
     def finish(self) -> None:
         for series in self._record.series.values():
             series.trim()
@@ -43,6 +56,15 @@ class Curves:
         (steps, seconds), record = self._speed_since, self._record
         self.add(SPEED, (record.steps - steps) / (record.seconds - seconds))
         self._speed_since = (record.steps, record.seconds)
+
+    def _write_new(self, name: str, points: list[tuple[int, float]]) -> None:
+        """An interrupt may have ended an earlier call with the same points."""
+        series = self._record.series.get(name, Series())
+        series.trim()
+        latest = series.steps[-1] if series.steps else 0
+        for step, value in points:
+            if step > latest:
+                self._write(name, step, float(value))
 
     def _write(self, name: str, step: int, value: float) -> None:
         self._record.add_point(name, step, value)

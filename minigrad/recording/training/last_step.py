@@ -43,18 +43,29 @@ class LastStep:
         self._begun = self._done = _Held(0, {}, [], 0)
         self._done_at = 0
 
+    def hold(self, step: int) -> None:
+        """Keep the present gradient arrays, for an update that is about to begin."""
+        gradients: Gradients = dict.fromkeys(self._parameters)
+        versions = []
+        for parameter in self._parameters:
+            if isinstance(parameter.source, list):
+                gradients[parameter] = parameter.gradient()
+            elif (grad := parameter.source._grad) is not None:
+                gradients[parameter] = grad.array
+                versions.append(grad._version)
+        if self._must_copy:
+            gradients, versions = {p: _copy(array) for p, array in gradients.items()}, []
+        self._begun = _Held(step, gradients, versions, next_id())
+
     def before_update(self, step: int, is_sampled: bool, own: list[WatchedParameter]) -> None:
         """In a later turn of the same step, only the optimizer's `own` gradients are news."""
         self._must_copy = self._must_copy or self._done.is_overwritten()
-        gradients = {} if is_sampled else {p: p.gradient() for p in self._parameters}
+        self.hold(step)
+        gradients = {} if is_sampled else self._begun.gradients
         if self._done.step == step:
             earlier = self.gradients(step).items() if gradients else ()
             gradients = {p: gradients[p] if p in own else array for p, array in earlier}
-        if self._must_copy:
-            gradients, versions = {p: _copy(array) for p, array in gradients.items()}, []
-        else:
-            versions = [x._grad._version for x in self._tensors if x._grad is not None]
-        self._begun = _Held(step, gradients, versions, next_id())
+        self._begun = self._begun._replace(gradients=gradients)
 
     def after_step(self) -> None:
         self._done, self._done_at = self._begun, next_id()

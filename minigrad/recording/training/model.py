@@ -32,7 +32,9 @@ MAX_LAYERS = 128  # of a deeper model, this many are watched, evenly spread
 MAX_DETAILED_LAYERS = 24  # and this many get histograms, pictures and the optimizer's state
 MAX_MEMBERS = 1000  # of a list or dict that is searched for tensors
 
-_NUMBERS = (float, int, np.floating)
+
+def is_number(value: object) -> bool:
+    return isinstance(value, (float, int, np.floating))
 
 
 @dataclass(eq=False)
@@ -99,7 +101,7 @@ class WatchedOptimizer:
         groups = getattr(self.source, "param_groups", None) or [
             getattr(self.source, "__dict__", {})
         ]
-        return [group for group in groups if isinstance(group.get("lr"), _NUMBERS)]
+        return [group for group in groups if is_number(group.get("lr"))]
 
     def has_gradients(self) -> bool:
         return any(parameter.gradient() is not None for parameter in self.parameters)

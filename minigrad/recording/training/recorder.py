@@ -106,10 +106,11 @@ class Recorder(Observer):
             if self.record.status not in ("running", "paused"):
                 self._transfers.fetch()
 
-    def catch_up(self) -> None:
-        """Bring the record up to the latest step. On a GPU this waits for the device."""
-        with self.lock:
-            self._transfers.fetch()
+    def catch_up(self, waits: bool = True) -> None:
+        """Bring the record up to the latest step, but for numbers on a GPU only if it `waits`."""
+        if waits:
+            with self.lock:
+                self._transfers.fetch()
 
     # The engine's events
 

@@ -39,12 +39,12 @@ class Schedule:
         self._budget = self._for_ordinary  # the one that pays for the current sample
         self._last_step = 0
         self._last_time = 0.0
-        self._asked_at = 0.0
+        self.asked_at = 0.0
         self._tallest_spike = 0.0
 
     def is_due(self, step: int, now: float, surprise: float) -> bool:
         """`now` is the run's time in seconds, and `surprise` comes from `Surprise`."""
-        step_seconds, self._asked_at = now - self._asked_at, now
+        step_seconds, self.asked_at = now - self.asked_at, now
         if step == 1 or surprise == math.inf or surprise > 1.5 * self._tallest_spike:
             return True
         if surprise > 0 and self._for_spikes.lasts(now):
@@ -57,6 +57,12 @@ class Schedule:
             return self._for_all.lasts(now) or gap >= step / 2
         # Gaps grow with the run, because close samples would only be thinned away later.
         return gap >= step / 4 or (gap > step / 20 and self._for_ordinary.lasts(now))
+
+    def deadline(self, step: int) -> tuple[int, float]:
+        """The step after this one, and the time, by which the next sample must be taken."""
+        if self.every is not None:
+            return step + self.every - step % self.every, math.inf
+        return math.ceil(self._last_step * 4 / 3), self._last_time + LONGEST_GAP_SECONDS
 
     def note_sample(self, step: int, now: float, surprise: float = 0.0) -> None:
         """Remember that `step` is being sampled."""
@@ -78,13 +84,13 @@ class CheckupSchedule:
     def __init__(self) -> None:
         self.passes_left = 1  # until the next checkup
         self._passes = 0
-        self._alarming_loss = math.inf
+        self.alarming_loss = math.inf
         self._has_diverged = False
 
-    def note_pass(self) -> None:
-        """Count a backward pass of any model, or a step that had none."""
-        self._passes += 1
-        self.passes_left -= 1
+    def note_passes(self, count: int) -> None:
+        """Count backward passes of any model, or steps that had none."""
+        self._passes += count
+        self.passes_left -= count
 
     def note_checkup(self) -> None:
         self.passes_left = max(1, min(self._passes // 2, 40 if self._passes < 300 else 1000))
@@ -93,11 +99,11 @@ class CheckupSchedule:
         """Learn from the checkups' losses what is usual."""
         self._has_diverged |= not all(map(math.isfinite, losses))
         highest = max(map(abs, losses), default=0.0)
-        self._alarming_loss = 100 * highest if 0 < highest < math.inf else math.inf
+        self.alarming_loss = 100 * highest if 0 < highest < math.inf else math.inf
 
     def is_alarming(self, loss: float) -> bool:
         """A loss that soars or is not finite gets a checkup at once."""
-        return not self._has_diverged and not abs(loss) < self._alarming_loss
+        return not self._has_diverged and not abs(loss) < self.alarming_loss
 
 
 class Surprise:

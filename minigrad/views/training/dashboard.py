@@ -27,6 +27,7 @@ from minigrad.recording.training.records import (
     is_training_loss,
 )
 from minigrad.recording.training.series import Series
+from minigrad.recording.training.shortcut import QuickRecorder
 from minigrad.views.charts.view import ChartedView
 from minigrad.views.common.live import LiveOutput, in_notebook
 from minigrad.views.training import runfile
@@ -75,7 +76,7 @@ def watch(
     kind = " and ".join(each.kind for each in watched.describe_optimizers()) or "run"
     rates = [f"lr {group['lr']:.3g}" for group in watched.rate_groups()[:1]]
     record = RunRecord(", ".join([kind, *rates]) if name is None else str(name))
-    recorder = Recorder(watched, record, every)
+    recorder = QuickRecorder(watched, record, every)
     recorder.checkups.on_evidence = DetectorRunner(record.findings, recorder.guard, silence).review
     return Run(record, recorder, show)
 
@@ -100,7 +101,7 @@ class Run(ChartedView):
     def __init__(
         self, record: RunRecord, recorder: Recorder | None = None, show: bool = True
     ) -> None:
-        self.record, self._recorder, self._show = record, recorder, show
+        self._record, self._recorder, self._show = record, recorder, show
         self._logged_kinds: dict[str, str] = {}
         self._source = DashboardSource(record, recorder)
         self._live: LiveOutput | None = None
@@ -110,19 +111,26 @@ class Run(ChartedView):
     # What it knows
 
     @property
+    def record(self) -> RunRecord:
+        """Everything that has been recorded."""
+        if self._recorder:
+            self._recorder.catch_up(waits=False)
+        return self._record
+
+    @property
     def name(self) -> str:
         """What `mg.compare` calls this run."""
-        return self.record.name
+        return self._record.name
 
     @property
     def steps(self) -> int:
         """The number of steps so far."""
-        return self.record.steps
+        return self._record.steps
 
     @property
     def status(self) -> Status:
         """One of ready, running, paused, finished, stopped, interrupted and failed."""
-        return self.record.status
+        return self._record.status
 
     @property
     def history(self) -> dict[str, Curve]:
@@ -138,7 +146,7 @@ class Run(ChartedView):
     @property
     def findings(self) -> list[Finding]:
         """The likely mistakes seen so far, each once. A cause comes before its symptoms."""
-        return list(self.record.findings)
+        return list(self._record.findings)
 
     # What to record
 
@@ -248,7 +256,7 @@ class Run(ChartedView):
         live.listen()
         self._source.is_steerable = live.can_hear
         recorder.between_steps = live.poll
-        self.record.status = "running"
+        self._record.status = "running"
         live.start(show=self._show)
 
     def _close_dashboard(self, live: LiveOutput) -> None:

@@ -29,6 +29,8 @@ class DashboardSource:
     def update(self, whole: bool) -> dict[str, Any] | None:
         """What a live view has not been sent yet."""
         with self._lock():
+            if self._recorder:
+                self._recorder.catch_up(waits=False)
             update = self._feed.update(whole, **self._extras(live=True))
         return update and _laid_out(update)
 

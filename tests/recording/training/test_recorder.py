@@ -2,9 +2,7 @@
 
 import contextlib
 import gc
-import linecache
 import math
-import sys
 import threading
 import weakref
 
@@ -20,8 +18,8 @@ from minigrad.recording.training.probes import Probe
 from minigrad.recording.training.probes.sizes import SizeProbe
 from minigrad.recording.training.recorder import Recorder
 from minigrad.recording.training.records import RunRecord
-from minigrad.runtime import observers, provenance
-from tests.support.watched import Task, cnn, host, lstm, mlp
+from minigrad.runtime import observers
+from tests.support.watched import Interrupter, Task, cnn, host, lstm, mlp
 
 INTERRUPTS = 60  # moments that are tried, spread over two steps
 MODELS = pytest.mark.parametrize("make", [mlp, cnn, lstm])
@@ -291,31 +289,6 @@ def test_a_step_that_is_both_sampled_and_checked_is_read_once(monkeypatch):
     assert len(run.record.samples) == len(run._recorder.checkups.evidence.checkups) == 1
 
 
-class Interrupter:
-    """Raises KeyboardInterrupt at the n-th line that runs, as the stop button might."""
-
-    def __init__(self, at):
-        self.at, self.lines = at, 0
-
-    def __call__(self, frame, event, argument):
-        # A tracer sees a `with` line again just before its exit, where no real interrupt lands.
-        text = linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip()
-        if event == "line" and not text.startswith("with "):
-            self.lines += 1
-            if self.lines == self.at:
-                raise KeyboardInterrupt
-        return self if frame.f_code.co_filename.startswith(provenance.PACKAGE) else None
-
-    def train(self, task):
-        previous = sys.gettrace()
-        sys.settrace(self)
-        try:
-            task.step()
-            task.step()
-        finally:
-            sys.settrace(previous)
-
-
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("is_caught_inside", [False, True])
 @pytest.mark.parametrize("has_optimizer", [True, False])
@@ -326,7 +299,7 @@ def test_an_interrupt_at_any_moment_leaves_a_usable_run(has_optimizer, is_caught
         with contextlib.suppress(KeyboardInterrupt), run:
             task.step()
             with contextlib.suppress(*[KeyboardInterrupt] * is_caught_inside):
-                interrupter.train(task)
+                interrupter.run(lambda: (task.step(), task.step()))
             task.step()
         return task, run
 

@@ -42,18 +42,26 @@ class Checkups:
         self._last_pass = 0  # that it waits for
         self._unfetched: list[int] = []  # the steps of checkups whose numbers are on a GPU
         self._has_passed = False  # since the last step of any optimizer
-        self._tested_for_nan: Tensor | None = None  # its gradient is, after every pass
+        self.tested_for_nan: Tensor | None = None  # its gradient is, after every pass
 
     def is_due(self, root: Any, loss: Array | float | None) -> bool:
         """Ask before each pass. `loss` is None if the pass does not reach the model."""
         self._has_passed = True
-        self.schedule.note_pass()
+        self.schedule.note_passes(1)
         is_alarming = isinstance(loss, float) and self.schedule.is_alarming(loss)
         self.catch_up(end_now=is_alarming)
         if loss is None:
             return False
         self.counter.before_pass(root, self._record.steps)
         return not self._probe and (is_alarming or self.schedule.passes_left <= 0)
+
+    def passes_to_skip(self) -> int:
+        """How many passes need no look, unless their loss is alarming or a gradient is NaN."""
+        return 0 if self.counter.is_on else self.schedule.passes_left - 1 - COUNTED_PASSES
+
+    def note_skipped(self, passes: int, previous_pass: int, awaits_step: bool) -> None:
+        self.schedule.note_passes(passes)
+        self.counter.previous_pass, self._has_passed = previous_pass, awaits_step
 
     def wants_ops(self) -> bool:
         """Whether the next forward pass leads to a checkup, or has layers with a mode."""
@@ -62,7 +70,7 @@ class Checkups:
     def begin(self, forward: ForwardGraph, shared: list[Probe], sample: StepSample) -> Probe:
         """Make a checkup of the coming pass, which the shared probes measure into `sample`."""
         self.schedule.note_checkup()
-        self._tested_for_nan = None if self.evidence.fault else faults.parameter_to_test(forward)
+        self.tested_for_nan = None if self.evidence.fault else faults.parameter_to_test(forward)
         context = self._model, self._transfers, self._record, sample
         probe = CheckupProbe(*context, self.counter, self.notes, self._examples, self.evidence)
         probe.before_backward(forward)
@@ -74,9 +82,8 @@ class Checkups:
         self.counter.after_pass(root, is_ours)
         if self.counter.loop.detached_passes == PASSES_TO_WAIT:
             self.show(self._record.steps)
-        tested = self._tested_for_nan
-        if is_ours and tested is not None and not faults.has_finite_gradient(tested):
-            self._tested_for_nan = None
+        if is_ours and not faults.has_finite_gradient(self.tested_for_nan):
+            self.tested_for_nan = None
             if not (self.evidence.fault or (self._probe and self._probe.fault_search)):
                 self._trace_gradient(root)
 
@@ -84,7 +91,7 @@ class Checkups:
         if self.counter.is_on:
             self.counter.after_step(optimizer)
         if not self._has_passed and self._model.watched(optimizer):
-            self.schedule.note_pass()
+            self.schedule.note_passes(1)
             self.catch_up()
         self._has_passed = False
         if self.schedule.passes_left <= -PASSES_TO_WAIT:  # no pass has come that we could check

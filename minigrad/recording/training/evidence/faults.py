@@ -89,8 +89,8 @@ def parameter_to_test(forward: ForwardGraph) -> Tensor | None:
     return next((x for x in ours if x.numel() <= SMALL), min(ours, key=Tensor.numel, default=None))
 
 
-def has_finite_gradient(parameter: Tensor) -> bool:
-    gradient = parameter._grad
+def has_finite_gradient(parameter: Tensor | None) -> bool:
+    gradient = None if parameter is None else parameter._grad
     if gradient is None or type(gradient.array) is not np.ndarray:
         return True
     array = gradient.array  # a dot product is the quickest look, but it may itself overflow
