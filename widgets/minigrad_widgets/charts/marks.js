@@ -26,29 +26,25 @@ export function fromStep(own, expected) {
  * A line through `{ steps, values }`, broken where a value is not finite.
  * A column of pixels needs only its first, lowest, highest and last point, so spikes survive.
  */
-export function line({ x, y }, { steps, values }, style) {
-  let [path, move, column] = ["", "M", null];
-  const drawColumn = () => {
-    if (!column) return;
-    const heights = new Set([column.first, column.low, column.high]);
-    for (const value of [...heights, column.last]) {
-      path += `${move}${column.x},${y(value).toFixed(1)}`;
-      move = "L";
+export function line({ x, y, xAxis, left, right }, { steps, values }, style) {
+  const stepsPerPixel = (xAxis.high - xAxis.low) / (right - left);
+  let path = "";
+  for (let i = 0; i < values.length; i++) {
+    if (!Number.isFinite(values[i])) continue;
+    const [first, across] = [values[i], Math.round(x(steps[i]))];
+    if (!Number.isFinite(values[i - 1])) path += `M${across},${y(first).toFixed(1)}`;
+    const end = xAxis.low + (across + 0.5 - left) * stepsPerPixel;
+    let [low, high] = [first, first];
+    while (steps[i + 1] < end && Number.isFinite(values[i + 1])) {
+      i++;
+      low = Math.min(low, values[i]);
+      high = Math.max(high, values[i]);
     }
-    column = null;
-  };
-  values.forEach((value, i) => {
-    const across = Math.round(x(steps[i]));
-    if (column?.x !== across || !Number.isFinite(value)) drawColumn();
-    if (!Number.isFinite(value)) move = "M";
-    else if (!column) column = { x: across, first: value, low: value, high: value, last: value };
-    else {
-      column.low = Math.min(column.low, value);
-      column.high = Math.max(column.high, value);
-      column.last = value;
+    const heights = [first, low, high, values[i]].map((value) => y(value).toFixed(1));
+    for (const [k, height] of heights.entries()) {
+      if (height !== heights[k - 1]) path += `L${across},${height}`;
     }
-  });
-  drawColumn();
+  }
   return svg(`path.line.${style}`, { d: path });
 }
 

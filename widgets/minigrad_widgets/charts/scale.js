@@ -5,7 +5,9 @@ import { count, number } from "../common/format.js";
 /** The lowest and highest finite value, or only of those above 0. Null if there is none. */
 export function extent(values, positiveOnly = false) {
   let [low, high] = [Infinity, -Infinity];
-  for (const value of values) {
+  // A curve may have 100,000 values, and `for … of` would make an object of each.
+  for (let i = 0; i < values.length; i++) {
+    const value = values[i];
     if (!Number.isFinite(value) || (positiveOnly && value <= 0)) continue;
     if (value < low) low = value;
     if (value > high) high = value;

@@ -40,7 +40,8 @@ export function lossPanel(timeline, choices) {
   function drawLoss([first, ...others]) {
     const { step, run, series, pinned } = timeline;
     const loss = series.get(first) ?? NO_POINTS;
-    const values = loss.values.concat(...others.map((name) => series.get(name).values));
+    const all = [loss, ...others.map((name) => series.get(name))];
+    const values = all.flatMap((each) => landmarks(each.values));
     const canBeLog = extent(values, true) !== null && extent(values)[0] >= 0;
     const isLog = canBeLog && choices.get("log", true);
     const entry = (style, name) =>
@@ -69,7 +70,8 @@ export function lossPanel(timeline, choices) {
     const series = timeline.series.get(name) ?? NO_POINTS;
     const isExact = isRateOrSpeed(name);
     const style = isExact ? "muted" : "value";
-    const range = linearAxis(isExact ? series.values.concat(0) : series.values);
+    const ends = extent(series.values) ?? [];
+    const range = linearAxis(isExact ? [0, ...ends] : ends);
     smallChart.draw(timeline.axis, range, (frame) => [
       notFinite(frame, series),
       curves(frame, [{ name, series, style }]),
@@ -92,6 +94,11 @@ export function lossPanel(timeline, choices) {
   }
 
   return { element: h("section.loss-panel", chart.element, small.element), draw };
+}
+
+// The few values that decide both a linear and a logarithmic axis.
+function landmarks(values) {
+  return [extent(values) ?? [], extent(values, true) ?? []].flat();
 }
 
 /** The marks for several `{ name, series, style }`. No pale line covers an average. */

@@ -27,9 +27,10 @@ export class Timeline {
     this.serial = update.serial;
     this.run = update.run;
     for (const points of update.series) {
-      const old = this.series.get(String(points.name));
-      const average = extended(old?.average, points.average);
-      this.series.set(String(points.name), { ...extended(old, points), average });
+      const series = this.series.get(String(points.name)) ?? { ...empty(), average: empty() };
+      extend(series, points);
+      extend(series.average, points.average);
+      this.series.set(String(points.name), series);
     }
     const kept = new Set(update.kept);
     const stays = (sample) => kept.has(sample.step) || sample.step === this.pinned?.step;
@@ -139,9 +140,13 @@ function inOrder(steps) {
   return [...new Set(steps)].sort((a, b) => a - b);
 }
 
-function extended(old, { start, steps, values }) {
-  return {
-    steps: (old?.steps ?? []).slice(0, start).concat(steps),
-    values: (old?.values ?? []).slice(0, start).concat(values),
-  };
+function empty() {
+  return { steps: [], values: [] };
+}
+
+// In place: copying a long curve would take longer than drawing it.
+function extend(curve, { start, steps, values }) {
+  curve.steps.length = curve.values.length = start;
+  for (const step of steps) curve.steps.push(step);
+  for (const value of values) curve.values.push(value);
 }
