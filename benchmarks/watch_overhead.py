@@ -23,7 +23,7 @@ import workloads
 
 import minigrad as mg
 from minigrad.runtime.observers import unobserved
-from minigrad.views.common.live import LATER_UPDATE_SECONDS, in_notebook
+from minigrad.views.common.live import UPDATE_SECONDS, in_notebook
 
 TARGET = 0.10
 MODELS = ("mlp", "cnn", "lstm")
@@ -40,7 +40,7 @@ def hidden_turn(step, count, run):
     hidden_at = time.perf_counter()
     with unobserved():
         if in_notebook():  # the watched turn's last update must not slow this one
-            measure.step_times(step, LATER_UPDATE_SECONDS)
+            measure.step_times(step, UPDATE_SECONDS[-1])
         seconds = timed(step, count)
     run._recorder._started_at += time.perf_counter() - hidden_at  # its clock stops, as in a pause
     return seconds

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from minigrad.engine import Tensor
 from minigrad.runtime import backend
 from minigrad.runtime.hooks import Hooks, RemovableHandle
+from minigrad.runtime.observers import Observer
 from minigrad.runtime.observers import state as thread_state
 from minigrad.runtime.provenance import describe, next_id
 
@@ -214,29 +215,32 @@ def _announced(step: Callable[..., Any]) -> Callable[..., Any]:
 
 def _observed(step: Callable[..., Any], optimizer: Optimizer, /, *args: Any, **kwargs: Any) -> Any:
     """For observers, a step starts when its gradients are there: after the closure, if any."""
-
     waiting = list(thread_state.observers)
-
-    def start() -> None:  # once for each, however often the closure runs
-        while waiting:
-            waiting.pop(0).on_step_start(optimizer)
-
-    def then_start(closure: Any, /, *args: Any, **kwargs: Any) -> Any:
-        loss = closure(*args, **kwargs)
-        start()
-        return loss
-
     if callable(kwargs.get("closure")):
-        kwargs["closure"] = functools.partial(then_start, kwargs["closure"])
+        kwargs["closure"] = functools.partial(_then_start, waiting, optimizer, kwargs["closure"])
     elif args and callable(args[0]) and not hasattr(args[0], "parameters"):  # a model is no closure
-        args = (functools.partial(then_start, args[0]), *args[1:])
+        args = (functools.partial(_then_start, waiting, optimizer, args[0]), *args[1:])
     else:
-        start()
+        _start(waiting, optimizer)
     result = step(optimizer, *args, **kwargs)
-    start()
+    if waiting:  # the closure was never called
+        _start(waiting, optimizer)
     for observer in thread_state.observers:
         observer.on_step_end(optimizer)
     return result
+
+
+def _start(waiting: list[Observer], optimizer: Optimizer) -> None:
+    while waiting:  # once for each, however often the closure runs
+        waiting.pop(0).on_step_start(optimizer)
+
+
+def _then_start(
+    waiting: list[Observer], optimizer: Optimizer, closure: Any, /, *args: Any, **kwargs: Any
+) -> Any:
+    loss = closure(*args, **kwargs)
+    _start(waiting, optimizer)
+    return loss
 
 
 def _as_list(params: Any) -> list[Any]:

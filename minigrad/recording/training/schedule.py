@@ -34,7 +34,7 @@ class Schedule:
     def __init__(self, every: int | None = None) -> None:
         self.every = every
         self.count = 0
-        self._for_ordinary, self._for_spikes = Budget(0.005, 0.04), Budget(0.01, 0.05)
+        self._for_ordinary, self._for_spikes = Budget(0.005, 0.04), Budget(0.005, 0.05)
         self._for_all = Budget(0.1, 0.5)
         self._budget = self._for_ordinary  # the one that pays for the current sample
         self._last_step = 0

@@ -14,8 +14,7 @@ from typing import Any, Protocol
 
 from minigrad.views.common.view import View
 
-UPDATE_SECONDS, LATER_UPDATE_SECONDS = 0.5, 1.0
-EARLY_UPDATES = 10
+UPDATE_SECONDS = [0.5] * 10 + [1.0] * 10 + [2.0]  # before each update; the last one repeats
 POLL_SECONDS = 0.05
 _SETTLE_SECONDS = 0.03  # for the loop to act on a command before we report back
 
@@ -124,7 +123,7 @@ class LiveOutput:
         count = sent = 0
         has_failed = False
         while True:
-            interval = UPDATE_SECONDS if sent < EARLY_UPDATES else LATER_UPDATE_SECONDS
+            interval = UPDATE_SECONDS[min(sent, len(UPDATE_SECONDS) - 1)]
             if self._wake.wait(interval) and self._thread:
                 sent = 0  # someone is using the controls
                 time.sleep(_SETTLE_SECONDS)

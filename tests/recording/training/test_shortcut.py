@@ -269,7 +269,7 @@ def test_stop_ends_the_loop_after_the_next_step(clock):
     assert (run.status, run.steps, run.record.samples[-1].step) == ("stopped", *[steps + 1] * 2)
 
 
-@pytest.mark.parametrize("seconds", [0.0002, 0.001, 0.019])
+@pytest.mark.parametrize("seconds", [0.0002, 0.001, 0.0135])
 def test_samples_still_come_twice_a_second_and_at_every_quarter_of_the_run(seconds, clock):
     task = Task(tiny, optimizer=optim.SGD)
     with task.watch(every=None) as run:

@@ -4,7 +4,7 @@
 // as plain HTML, and reach the kernel through a widget that is never displayed: see link.js.
 
 const SLOW = 2000; // milliseconds
-const SILENCE = 8000; // after which a live view's kernel, which sends every second, is taken for gone
+const SILENCE = 8000; // after which a live view's kernel, which sends every 2 s, is taken for gone
 const RESTARTED = "comm_live_update"; // a model's event, in the front ends that tell of a restart
 const NO_KERNEL = "This needs the running notebook that made this view. Run the cell again.";
 
