@@ -60,7 +60,6 @@ class Curves:
     def _write_new(self, name: str, points: list[tuple[int, float]]) -> None:
         """An interrupt may have ended an earlier call with the same points."""
         series = self._record.series.get(name, Series())
-        series.trim()
         latest = series.steps[-1] if series.steps else 0
         for step, value in points:
             if step > latest:

@@ -61,8 +61,12 @@ class Series:
 
     def append(self, step: int, value: float) -> None:
         """Add a point at the end."""
-        self.steps.append(step)
-        self.values.append(value)
+        try:
+            self.steps.append(step)
+            self.values.append(value)
+        except KeyboardInterrupt:  # no reader may find a step without its value
+            del self.steps[len(self.values) :]
+            raise
         self.summarize(step, value)
         self.trim()
 
@@ -80,8 +84,7 @@ class Series:
             last.non_finite += 1
 
     def trim(self) -> None:
-        """Keep within the limit, and drop a point that an interrupt left without its value."""
-        del self.steps[len(self.values) :]
+        """Keep within the limit."""
         if len(self.steps) > MAX_POINTS:
             thin = self.thinned(MAX_POINTS)
             self.steps, self.values = thin.steps, thin.values

@@ -5,6 +5,7 @@ import gc
 import math
 import threading
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from minigrad.recording.training.probes import Probe
 from minigrad.recording.training.probes.sizes import SizeProbe
 from minigrad.recording.training.recorder import Recorder
 from minigrad.recording.training.records import RunRecord
+from minigrad.recording.training.series import Series
 from minigrad.runtime import observers
 from tests.support.watched import Interrupter, Task, cnn, host, lstm, mlp
 
@@ -315,6 +317,15 @@ def test_an_interrupt_at_any_moment_leaves_a_usable_run(has_optimizer, is_caught
         assert (run.status, run.steps, run.record.events) == ("finished", steps + 2, [])
         assert [sample.step for sample in run.record.samples[-2:]] == [steps + 1, steps + 2]
         assert run.history["loss"].steps[-2:] == [steps + 1, steps + 2]
+
+
+def test_an_interrupt_leaves_no_step_without_its_value():
+    (counter := Interrupter(at=0)).run(partial(Series().append, 1, 0.5))
+    for line in range(1, counter.lines + 1):
+        series = Series()
+        with pytest.raises(KeyboardInterrupt):
+            Interrupter(line).run(partial(series.append, 1, 0.5))
+        assert (series.steps, series.values) in [([], []), ([1], [0.5])]
 
 
 def test_ops_go_unheard_between_checkups_but_another_observer_hears_them_all():
